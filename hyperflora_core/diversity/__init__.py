@@ -1,0 +1,1 @@
+"""Diversity indices, and the counts that they are made from."""

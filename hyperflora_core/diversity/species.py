@@ -1,0 +1,81 @@
+"""Which classes of a map are plants, and which of them are one species."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import UserError
+from ..legend import Legend, name_key
+from .indices import INDICES, diversity_indices
+
+MAP_INDICES = (*INDICES, "vegetation_cover", "mapped_share")
+NOT_PLANTS = frozenset(
+    "soil ground earth sand gravel rock stone water snow ice mud shadow shade cloud litter dung "
+    "flag marker panel road path building roof impervious asphalt concrete urban background bare "
+    "裸土 裸地 土壤 岩石 水体 阴影 枯落物".split()
+)
+QUALIFIERS = frozenset(
+    "and or dry wet dark bright open exposed shaded sunlit white colourful colorful coloured "
+    "colored reference leaf surface".split()
+)
+
+
+def is_not_plant(name: str) -> bool:
+    """Every word must agree: "bare soil" is no plant, but "stone garlic" is one."""
+    words = {word.removesuffix("s") for word in re.findall(r"[^\W\d_]+", name.casefold())}
+    return bool(words & NOT_PLANTS) and words <= NOT_PLANTS | QUALIFIERS
+
+
+@dataclass(frozen=True)
+class SpeciesList:
+    names: list[str]
+    excluded: list[str]
+    species_of: np.ndarray  # by legend position: a species, or len(names) for not a plant
+
+    @classmethod
+    def from_legend(
+        cls, legend: Legend, exclude: Sequence[str] | None, merge: Mapping[str, str]
+    ) -> SpeciesList:
+        """With `exclude` None, classes are judged by name; "none" excludes nothing."""
+        merged = {legend.position(name): species for name, species in merge.items()}
+        if exclude is None:
+            out = {p for p, name in enumerate(legend.names) if is_not_plant(name)} - set(merged)
+        else:
+            out = {legend.position(name) for name in exclude if name_key(name) != "none"}
+        names: dict[str, str] = {}
+        keys = {}
+        for position, name in enumerate(legend.names):
+            if position not in out:
+                species = merged.get(position, name)
+                if species in map(str, legend.codes):
+                    species = legend.names[legend.position(species)]
+                keys[position] = name_key(species)
+                names.setdefault(keys[position], species)
+        if not names:
+            raise UserError("No class of the map counts as a plant. Exclude fewer classes.")
+        order = list(names)
+        species_of = [order.index(keys[p]) if p in keys else len(order) for p in range(len(legend))]
+        return cls(
+            list(names.values()), [legend.names[p] for p in sorted(out)], np.array(species_of)
+        )
+
+    @property
+    def bin_count(self) -> int:
+        return len(self.names) + 2
+
+    def bins(self, positions: np.ndarray) -> np.ndarray:
+        """Each pixel's bin: its species, then "not a plant", and last "unclassified"."""
+        return np.r_[self.species_of, self.bin_count - 1].astype(np.uint8)[positions]
+
+
+def map_indices(counts: np.ndarray, area: np.ndarray | float) -> np.ndarray:
+    """`MAP_INDICES` along the first axis, from pixel counts by bin and each unit's full size."""
+    plants, classified = counts[:-2].sum(axis=0), counts[:-1].sum(axis=0)
+    cover = plants / np.maximum(classified, 1)
+    share = np.minimum(classified / np.maximum(area, 1), 1)
+    values = np.array([*diversity_indices(counts[:-2]).values(), cover, share])
+    return np.where(classified > 0, values, np.nan)

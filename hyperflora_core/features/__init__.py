@@ -1,0 +1,1 @@
+"""From reflectance to what a learner sees."""

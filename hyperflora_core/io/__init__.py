@@ -1,0 +1,1 @@
+"""Files in and out: cubes, class maps, vectors, tables and models."""

@@ -1,0 +1,191 @@
+"""A hyperspectral image on disk: what its bands mean, and its pixels tile by tile."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rasterio.enums import ColorInterp, MaskFlags
+
+from ..errors import UserError
+from ..parameters import Source
+from ..spectra.bands import nanometres_per_unit
+from ..tiling import Tile, cut
+from . import envi
+from .grid import Grid, open_raster
+
+SAMPLE_PIXELS = 2000
+_WAVELENGTH_IN_NAME = re.compile(r"(\d+\.?\d*)\s*(?:nm\b|nanomet|[uµμ]m\b|micromet)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Pixels from all over a cube, as stored, and the bands that turned out to hold no data."""
+
+    pixels: np.ndarray
+    empty_bands: np.ndarray
+
+
+class Cube:
+    """Holds no open file, so any thread or process may read through it."""
+
+    def __init__(self, source: Source, fallback_crs: str | None = None) -> None:
+        self.name = source.name
+        self.path = Path(source.path)
+        if self.path.suffix.lower() == ".hdr":
+            self.path = envi.binary_beside(self.path)
+        with open_raster(self.path) as dataset:
+            if not dataset.count:
+                raise UserError(f"{self.name} holds several data sets. Save one as a GeoTIFF.")
+            self.grid = Grid.of(dataset, source, fallback_crs)
+            self.files: list[str] = dataset.files
+            self.count: int = dataset.count
+            self.dtype = np.result_type(*dataset.dtypes)
+            self.block: tuple[int, int] = dataset.block_shapes[0]
+            self._masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
+            header_path = envi.header_beside(self.path) if dataset.driver == "ENVI" else None
+            header = envi.read_header(header_path) if header_path else {}
+            self._binary = envi.RawBinary.from_header(self.path, header) if header else None
+            self._describe_bands(dataset, header)
+            self._describe_values(dataset, header, source)
+
+    def _numbers(self, texts: Sequence[Any], what: str) -> np.ndarray | None:
+        if not texts or None in texts:
+            return None
+        if len(texts) != self.count:
+            raise UserError(
+                f"{self.name} has {self.count} bands but its header lists {len(texts)} values "
+                f"under '{what}'. Correct the header."
+            )
+        try:
+            return np.array(texts, dtype=float)
+        except ValueError as error:
+            raise UserError(
+                f"The '{what}' list of {self.name} is not all numbers ({error}). Correct the header."
+            ) from error
+
+    def _describe_bands(self, dataset: Any, header: dict[str, str]) -> None:
+        tags = [{k.lower(): v for k, v in dataset.tags(i).items()} for i in dataset.indexes]
+
+        def per_band(key: str, imagery_key: str = "") -> np.ndarray | None:
+            texts: list[Any] = envi.items(header.get(key, "")) or [band.get(key) for band in tags]
+            if None in texts and imagery_key:
+                texts = [dataset.tags(i, ns="IMAGERY").get(imagery_key) for i in dataset.indexes]
+            return self._numbers(texts, key)
+
+        wavelengths = per_band("wavelength", "CENTRAL_WAVELENGTH_UM")
+        if wavelengths is None:
+            found = [_WAVELENGTH_IN_NAME.search(text or "") for text in dataset.descriptions]
+            wavelengths = self._numbers([match and match[1] for match in found], "band names")
+        unit = header.get("wavelength units") or tags[0].get("wavelength_units", "")
+        factor = None if wavelengths is None else nanometres_per_unit(wavelengths, unit)
+        self.wavelengths: np.ndarray | None = None
+        self.fwhm: np.ndarray | None = None
+        self._declared_bad = np.array([kind == ColorInterp.alpha for kind in dataset.colorinterp])
+        if wavelengths is not None and factor:
+            self.wavelengths = np.round(wavelengths * factor, 6)
+            self._declared_bad |= self.wavelengths <= 0
+            if (fwhm := per_band("fwhm", "FWHM_UM")) is not None:
+                self.fwhm = np.round(fwhm * (1000 if fwhm.max() < 0.2 else factor), 6)
+        if (usable := per_band("bbl")) is not None:
+            self._declared_bad |= usable == 0
+
+    def _describe_values(self, dataset: Any, header: dict[str, str], source: Source) -> None:
+        gains, self.offsets = np.array(dataset.scales), np.array(dataset.offsets)
+        divisor = header.get("reflectance scale factor") or dataset.tags(ns="ENVI").get(
+            "reflectance_scale_factor"
+        )
+        self.declared_scale: float | None = None
+        if np.any(gains != 1):
+            self.declared_scale = float(np.median(gains))
+        elif divisor and re.fullmatch(r"\d+\.?\d*(e[+-]?\d+)?", divisor) and float(divisor) > 1:
+            # A factor of 1 is what many programs write when they do not know.
+            self.declared_scale = 1 / float(divisor)
+        # Each band relative to the common scale, so that one factor serves the whole cube.
+        self._gains = gains / np.median(gains)
+        self.offsets /= np.median(gains)
+        self.nodata: float | None = dataset.nodata
+        self._nodata_ranges = source.nodata
+
+    def read_stored(self, tile: Tile, bands: np.ndarray) -> np.ndarray:
+        """(bands, rows, columns) in the file's data type."""
+        if self._binary:
+            return self._binary.read(tile, bands)
+        with open_raster(self.path) as dataset:
+            return dataset.read((bands + 1).tolist(), window=tile.window)
+
+    def _missing(self, stored: np.ndarray) -> np.ndarray | None:
+        tests = [(stored >= low) & (stored <= high) for low, high in self._nodata_ranges]
+        if self.dtype.kind == "f":
+            tests.append(~np.isfinite(stored))
+        if self.nodata is not None and not np.isnan(self.nodata):
+            with np.errstate(over="ignore"):
+                tests.append(stored == self.nodata)
+        for test in tests[1:]:
+            tests[0] |= test
+        return tests[0] if tests else None
+
+    def read(
+        self, tile: Tile, bands: np.ndarray, scale: float, out: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Scaled float32 values, and the pixels that have data in every band; others are 0."""
+        stored = self.read_stored(tile, bands)
+        values = np.empty(stored.shape, np.float32) if out is None else out
+        with np.errstate(over="ignore", invalid="ignore"):
+            values[...] = stored
+            values *= (self._gains[bands] * scale).astype(np.float32)[:, None, None]
+        if self.offsets.any():
+            values += (self.offsets[bands] * scale).astype(np.float32)[:, None, None]
+        missing = self._missing(stored)
+        valid = np.ones(stored.shape[1:], bool) if missing is None else ~missing.any(axis=0)
+        # Strip borders are often filled with zeros that no header mentions.
+        dark = stored[len(bands) // 2] == 0
+        if dark.any():
+            valid &= stored.any(axis=0)
+        if self._masked:
+            with open_raster(self.path) as dataset:
+                valid &= dataset.read_masks(1, window=tile.window) > 0
+        if not valid.all():
+            np.copyto(values, 0, where=~valid)
+        return values, valid
+
+    @cached_property
+    def sample(self) -> Sample:
+        bands = np.arange(self.count)
+        size = (1, self.grid.width) if self.block[1] >= self.grid.width else (32, 32)
+        tiles = cut(self.grid.shape, size)
+        parts: list[np.ndarray] = []
+        for index in np.random.default_rng(0).permutation(len(tiles))[:400]:
+            stored = np.array(self.read_stored(tiles[index], bands)).reshape(self.count, -1)
+            stored = stored[:, :: max(stored.shape[1] * 6 // SAMPLE_PIXELS, 1)]
+            missing = self._missing(stored)
+            values = stored * self._gains[:, None] + self.offsets[:, None]
+            if missing is not None:
+                values[missing] = np.nan
+            parts.append(values[:, (~np.isnan(values) & (stored != 0)).any(axis=0)].T)
+            if sum(map(len, parts)) >= SAMPLE_PIXELS:
+                break
+        pixels = np.concatenate(parts)
+        return Sample(pixels, np.isnan(pixels).sum(axis=0) > len(pixels) / 2)
+
+    def sample_pixels(self, bands: np.ndarray) -> np.ndarray:
+        pixels = self.sample.pixels[:, bands]
+        return pixels[~np.isnan(pixels).any(axis=1) & pixels.any(axis=1)]
+
+    @property
+    def bad_bands(self) -> np.ndarray:
+        """Marked as bad in the file, or nodata in most pixels."""
+        return self._declared_bad | self.sample.empty_bands
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Recognises an image by its content, whatever its name and format."""
+        line = Tile(self.grid.height // 2, 0, 1, self.grid.width)
+        values = self.read_stored(line, np.array([self.count // 2])).astype("<f4")
+        return hashlib.sha256(values.tobytes()).hexdigest()[:16]

@@ -1,0 +1,94 @@
+"""ENVI files: the text header, and pixels straight from the binary."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import UserError
+from ..tiling import Tile
+
+BINARY_SUFFIXES = ("", ".bil", ".bip", ".bsq", ".img", ".dat", ".raw", ".bin", ".cue", ".sli")
+AXES = {"bsq": "brc", "bil": "rbc", "bip": "rcb"}  # band, row and column, as stored
+DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
+_ENTRY = re.compile(r"^([^=;\n]{1,200})=[ \t]*(?:\s*\{([^}]*)\}|(.*))", re.MULTILINE)
+
+
+def binary_beside(header: Path) -> Path:
+    stem = header.with_suffix("")
+    for suffix in BINARY_SUFFIXES:
+        for path in (Path(f"{stem}{suffix}"), Path(f"{stem}{suffix.upper()}")):
+            if path.is_file():
+                return path
+    raise UserError(
+        f"{header.name} is only a header: its binary file is not beside it. Put the two in one "
+        "folder, or choose the binary itself."
+    )
+
+
+def header_beside(binary: Path) -> Path | None:
+    stems = (binary, binary.with_suffix(""))
+    paths = (Path(f"{stem}{suffix}") for stem in stems for suffix in (".hdr", ".HDR"))
+    return next((path for path in paths if path.is_file()), None)
+
+
+def read_header(path: Path) -> dict[str, str]:
+    """Entries by lower-case key. GDAL drops long lines, and lets a stale .aux.xml override."""
+    text = path.read_text(encoding="utf-8", errors="replace")
+    entries = _ENTRY.findall(text)
+    return {key.strip().lower(): (braced or plain).strip() for key, braced, plain in entries}
+
+
+def items(value: str) -> list[str]:
+    return [item.strip() for item in value.split(",") if item.strip()]
+
+
+@dataclass(frozen=True)
+class RawBinary:
+    """Mapping the file is several times as fast as GDAL's band-by-band reading."""
+
+    path: Path
+    dtype: np.dtype
+    offset: int
+    axes: str
+    sizes: dict[str, int]
+
+    @classmethod
+    def from_header(cls, path: Path, header: dict[str, str]) -> RawBinary | None:
+        """None for the rare variants that are left to GDAL."""
+        special = ("file compression", "major frame offsets", "minor frame offsets")
+        if any(header.get(key, "").strip("0, ") for key in special):
+            return None
+        try:
+            order = ">" if header.get("byte order") == "1" else "<"
+            binary = cls(
+                path,
+                np.dtype(order + DATA_TYPES[int(header["data type"])]),
+                int(header.get("header offset") or 0),
+                AXES[header.get("interleave", "bsq").lower()],
+                {"b": int(header["bands"]), "r": int(header["lines"]), "c": int(header["samples"])},
+            )
+        except (KeyError, ValueError):
+            return None
+        binary._refuse_truncated()
+        return binary
+
+    def _refuse_truncated(self) -> None:
+        sizes, found = self.sizes, self.path.stat().st_size
+        needed = self.offset + sizes["b"] * sizes["r"] * sizes["c"] * self.dtype.itemsize
+        if found < needed:
+            raise UserError(
+                f"{self.path.name} is truncated: it has {found:,} bytes where its header "
+                f"describes {needed:,}. Copy or export the file again."
+            )
+
+    def read(self, tile: Tile, bands: np.ndarray) -> np.ndarray:
+        # Mapped anew each time, so that pages already read do not count as our memory.
+        shape = tuple(self.sizes[axis] for axis in self.axes)
+        stored = np.asarray(np.memmap(self.path, self.dtype, "r", self.offset, shape))
+        view = stored.transpose([self.axes.index(axis) for axis in "brc"])[(..., *tile.slices)]
+        every_band = np.array_equal(bands, np.arange(len(view)))
+        return view if every_band else view[bands]

@@ -1,0 +1,149 @@
+"""Where a raster's pixels lie, and how large they are on the ground."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from affine import Affine
+from rasterio.crs import CRS
+from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioIOError
+from rasterio.warp import transform as transform_points
+
+from ..errors import UserError
+from ..parameters import Source
+from ..tiling import Tile
+
+EARTH_RADIUS_M = 6_371_008.8
+
+# Tripod scans have no georeferencing, and that is normal here.
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
+
+
+@contextmanager
+def open_raster(path: str | Path, **options: Any) -> Iterator[Any]:
+    with rasterio.Env(GDAL_CACHEMAX=64 * 2**20, **options):
+        try:
+            dataset = rasterio.open(Path(path))
+        except RasterioIOError as error:
+            raise UserError(
+                f"{Path(path).name} cannot be opened as a raster ({error}). Use GeoTIFF, ENVI "
+                "with its .hdr beside it, or another format that QGIS displays."
+            ) from error
+        with dataset:
+            yield dataset
+
+
+def parse_crs(text: str | None) -> CRS | None:
+    if not text:
+        return None
+    try:
+        with rasterio.Env():
+            crs = CRS.from_user_input(text)
+    except (CRSError, ValueError) as error:
+        raise UserError(f"{text!r} is not a known CRS. Give a code such as EPSG:32649.") from error
+    return _on_earth(crs)
+
+
+def _on_earth(crs: CRS | None) -> CRS | None:
+    """ENVI's "Arbitrary" and GeoPackage's "Undefined" systems stand for none."""
+    real = crs and (crs.is_projected or crs.is_geographic) and "Undefined" not in crs.to_wkt()[:40]
+    return crs if real else None
+
+
+def reproject(points: np.ndarray, source: CRS | None, target: CRS | None) -> np.ndarray:
+    """Move (n, 2) coordinates. Without a CRS on either side they are taken as they are."""
+    if source is None or target is None or source == target:
+        return points
+    from pyproj import Transformer
+
+    transformer = Transformer.from_crs(source.to_wkt(), target.to_wkt(), always_xy=True)
+    return np.column_stack(transformer.transform(points[:, 0], points[:, 1]))
+
+
+def apply(transform: Affine, points: np.ndarray) -> np.ndarray:
+    a, b, c, d, e, f = transform[:6]
+    return points @ np.array([[a, d], [b, e]]) + (c, f)
+
+
+@dataclass(frozen=True)
+class Grid:
+    height: int
+    width: int
+    transform: Affine
+    crs: CRS | None
+
+    @classmethod
+    def of(cls, dataset: Any, source: Source, fallback_crs: str | None = None) -> Grid:
+        grid = cls(dataset.height, dataset.width, dataset.transform, None)
+        if not grid.georeferenced:
+            return grid
+        crs = parse_crs(source.crs) or _on_earth(dataset.crs) or parse_crs(fallback_crs)
+        return replace(grid, crs=crs)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def whole(self) -> Tile:
+        return Tile(0, 0, self.height, self.width)
+
+    @property
+    def georeferenced(self) -> bool:
+        at_origin = self.transform in (Affine.identity(), Affine.scale(1, -1))
+        return self.crs is not None or not at_origin
+
+    @property
+    def drawn_transform(self) -> Affine:
+        """QGIS hangs an image without georeferencing below the origin."""
+        return self.transform if self.georeferenced else Affine.scale(1, -1)
+
+    @property
+    def pixel_metres(self) -> tuple[float, float] | None:
+        """Ground height and width of a pixel; map units count as metres if there is no CRS."""
+        if not self.georeferenced:
+            return None
+        a, b, _, d, e, _ = self.transform[:6]
+        nominal = np.array([math.hypot(b, e), math.hypot(a, d)])
+        if self.crs is not None:
+            measured = self._measured_metres()
+            if self.crs.is_projected:
+                nominal *= self.crs.linear_units_factor[1]
+            # Degrees are no lengths, and Web Mercator's metres are not ground metres.
+            if self.crs.is_geographic or np.abs(measured / nominal - 1).max() > 0.02:
+                nominal = measured
+        return float(nominal[0]), float(nominal[1])
+
+    @property
+    def pixel_size(self) -> float | None:
+        sides = self.pixel_metres
+        return sides and math.sqrt(sides[0] * sides[1])
+
+    def _measured_metres(self) -> np.ndarray:
+        steps = np.array([[0, 0], [0, 1], [1, 0]]) + (self.width / 2, self.height / 2)
+        points = apply(self.transform, steps)
+        lon, lat = np.radians(transform_points(self.crs, "EPSG:4326", *points.T))
+        return EARTH_RADIUS_M * np.hypot((lon[1:] - lon[0]) * np.cos(lat[0]), lat[1:] - lat[0])
+
+    def offset_in(self, other: Grid) -> tuple[int, int] | None:
+        """Row and column of our corner in `other`, if the two grids' pixels coincide."""
+        corners = np.array([[0, 0], [self.width, 0], [0, self.height]])
+        shifts = apply(~other.transform, apply(self.transform, corners)) - corners
+        column, row = np.round(shifts[0])
+        other_crs = self.crs and other.crs and self.crs != other.crs
+        if other_crs or np.abs(shifts - (column, row)).max() > 0.01:
+            return None
+        return int(row), int(column)
+
+    def part(self, tile: Tile, step: tuple[float, float] = (1, 1)) -> Grid:
+        """The grid that starts at the tile's corner, with cells of `step` pixels."""
+        shift = Affine.translation(tile.column, tile.row) @ Affine.scale(step[1], step[0])
+        return Grid(tile.height, tile.width, self.drawn_transform @ shift, self.crs)

@@ -1,0 +1,70 @@
+"""Outputs are written beside their destination and moved into place when all are complete."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import UserError
+from ..feedback import Feedback
+
+# These would describe the file that is being replaced.
+STALE_SIDECARS = (".aux.xml", ".ovr", ".msk")
+
+
+class Staging:
+    def __init__(self, inputs: Sequence[str], feedback: Feedback) -> None:
+        self._inputs = list(inputs)
+        self._feedback = feedback
+        self._folders: dict[Path, Path] = {}
+
+    def protect(self, inputs: Sequence[str]) -> None:
+        """Add files that an input turned out to consist of, such as a mosaic's tiles."""
+        self._inputs += inputs
+        for destination in self._folders:
+            self._refuse_input(destination)
+
+    def reserve(self, destinations: Sequence[Path]) -> None:
+        """Find out before the work starts whether the outputs can be written."""
+        if len({os.path.normcase(path.resolve()) for path in destinations}) < len(destinations):
+            raise UserError("Two outputs have the same file name. Give each a name of its own.")
+        for destination in destinations:
+            self.path(destination)
+
+    def path(self, destination: Path) -> Path:
+        """Where to write the file that will become `destination`."""
+        if destination not in self._folders:
+            self._refuse_input(destination)
+            try:
+                destination.parent.mkdir(parents=True, exist_ok=True)
+                folder = tempfile.mkdtemp(prefix=".hyperflora-", dir=destination.parent)
+            except OSError as error:
+                raise UserError(
+                    f"Cannot write in {destination.parent}: {error.strerror}. "
+                    "Choose another folder."
+                ) from error
+            self._folders[destination] = Path(folder)
+            self._feedback.listener("scratch", folder)
+        return self._folders[destination] / destination.name
+
+    def _refuse_input(self, destination: Path) -> None:
+        existing = filter(os.path.exists, self._inputs)
+        if destination.exists() and any(destination.samefile(path) for path in existing):
+            raise UserError(f"{destination} is an input of this job. Choose another output name.")
+
+    def commit(self) -> None:
+        for destination, folder in self._folders.items():
+            staged = folder / destination.name
+            if staged.exists():
+                staged.replace(destination)
+                for suffix in STALE_SIDECARS:
+                    Path(f"{destination}{suffix}").unlink(missing_ok=True)
+                for sidecar in folder.iterdir():
+                    sidecar.replace(destination.with_name(sidecar.name))
+
+    def discard(self) -> None:
+        for folder in self._folders.values():
+            shutil.rmtree(folder, ignore_errors=True)

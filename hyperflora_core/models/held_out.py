@@ -1,0 +1,106 @@
+"""Held-out predictions, and which wavelengths they depend on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..feedback import Feedback
+from ..parallel import map_threads
+from ..validation.folds import Folds
+from ..validation.metrics import Confusion
+from ..validation.samples import Samples
+from .classifier import Candidate, Classifier, Fitter
+from .learner import standardisation
+
+IMPORTANCE_REGIONS = 16
+IMPORTANCE_PIXELS = 600  # per fold
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Each tested sample as judged by a model that never saw its fold."""
+
+    tested: np.ndarray
+    truth: np.ndarray
+    probabilities: np.ndarray
+    importance: np.ndarray | None  # accuracy lost per region of `band_regions`
+
+    @property
+    def mapped(self) -> np.ndarray:
+        return self.probabilities.argmax(axis=1)
+
+    @property
+    def confusion(self) -> Confusion:
+        return Confusion.tally(self.truth, self.mapped, self.probabilities.shape[1])
+
+
+def band_regions(band_count: int) -> list[np.ndarray]:
+    """Neighbouring bands stand in for one another, so importance is measured for runs of them."""
+    return np.array_split(np.arange(band_count), min(IMPORTANCE_REGIONS, band_count))
+
+
+def cross_validate(
+    candidates: Sequence[Candidate],
+    samples: Samples,
+    folds: Folds,
+    fitter: Fitter,
+    feedback: Feedback,
+    importance: bool = False,
+) -> HeldOut:
+    """There is one candidate for each fold, picked without that fold."""
+    probabilities = np.zeros((len(samples), fitter.class_count))
+
+    def run(fold: int) -> np.ndarray | None:
+        train, test = folds.training([fold]), folds.testing([fold])
+        if not len(test):
+            return None
+        candidate = candidates[fold]
+        values = samples.values if candidate.uses_context else samples.values[:, :1]
+        model = fitter.fit(candidate, values[train], samples.classes[train])
+        probabilities[test] = model.probabilities(model.recipe.of_samples(values[test]))
+        if not importance:
+            return None
+        random = np.random.default_rng([fitter.seed, fold])
+        some = random.permutation(test)[:IMPORTANCE_PIXELS]
+        return _accuracy_lost(model, values[some], samples.classes[some], random) * len(test)
+
+    answers = map_threads(run, range(len(folds)), feedback)
+    losses = [loss for loss in answers if loss is not None]
+    tested = np.flatnonzero(folds.fold_of >= 0)
+    mean_loss = np.sum(losses, axis=0) / len(tested) if losses else None
+    return HeldOut(tested, samples.classes[tested], probabilities[tested], mean_loss)
+
+
+def _accuracy_lost(
+    model: Classifier, values: np.ndarray, classes: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """Each region in turn is bridged by a straight line, or shuffled if there are few bands.
+
+    Shuffling a stretch of a smooth spectrum would make steps that no model has ever seen.
+    """
+
+    def accuracy(spectra: np.ndarray) -> float:
+        return float((model.labels(model.recipe.of_samples(spectra)) == classes).mean())
+
+    intact, losses = accuracy(values), []
+    for region in band_regions(values.shape[2]):
+        changed = values.copy()
+        if len(region) < 3:
+            changed[..., region] = values[random.permutation(len(values))][..., region]
+        else:
+            changed[..., region] = _bridged(values, region)
+        losses.append(intact - accuracy(changed))
+    return np.array(losses)
+
+
+def _bridged(values: np.ndarray, region: np.ndarray) -> np.ndarray:
+    """Departures from the mean spectrum run straight across the region, so it adds nothing."""
+    mean, spread = standardisation(values[:, 0])
+    before, after = region[0] - 1, region[-1] + 1
+    sides = [before if before >= 0 else after, after if after < len(mean) else before]
+    start, end = np.split((values[..., sides] - mean[sides]) / spread[sides], 2, axis=-1)
+    line = start + (end - start) * ((region - before) / (after - before))
+    return mean[region] + line * spread[region]

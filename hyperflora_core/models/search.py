@@ -1,0 +1,129 @@
+"""Choosing among candidates so that the choice cannot flatter the reported accuracy."""
+
+from __future__ import annotations
+
+import itertools
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..feedback import Feedback
+from ..parallel import map_threads
+from ..validation.folds import Folds, Split, folds_for_choosing, nested_splits
+from ..validation.samples import Samples
+from . import LEARNERS
+from .classifier import Candidate, Fitter
+
+# The first of each list is the choice when nothing can be compared.
+AUTO_PER_PIXEL = (
+    ("lda", "bands"),
+    ("svm", "components"),
+    ("svm", "bands"),
+    ("extra-trees", "components"),
+)
+AUTO_CONTEXT = (("extra-trees", "context"), ("svm", "context"))
+COMPARISON_PIXELS = 4000
+# Context blurs small plants in ways that labels drawn well inside them do not reveal,
+# so it has to earn its place.
+CONTEXT_MARGIN = 0.02
+
+
+def list_candidates(
+    method: str, context: bool, settings: Mapping[str, Any], random_draws: int, seed: int
+) -> list[Candidate]:
+    """Per-pixel and context candidates in turn, so that a short time budget still tries both."""
+    per_pixel = AUTO_PER_PIXEL if method == "auto" else ((method, "bands"),)
+    spatial = AUTO_CONTEXT if method == "auto" else ((method, "context"),)
+    turns = itertools.zip_longest(per_pixel, spatial if context else ())
+    plain = [
+        Candidate(name, view, {key: settings[key] for key in LEARNERS[name].settings})
+        for name, view in filter(None, itertools.chain(*turns))
+    ]
+    candidates, random = list(plain), np.random.default_rng(seed)
+    for base in itertools.islice(itertools.cycle(plain), 20 * random_draws):
+        space = LEARNERS[base.method].search_space
+        drawn = {key: values[random.integers(len(values))] for key, values in space.items()}
+        candidate = Candidate(base.method, base.view, {**base.settings, **drawn})
+        if candidate not in candidates and len(candidates) < len(plain) + random_draws:
+            candidates.append(candidate)
+    return candidates
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`scores[c, k]` is candidate c's score without fold k; the last column uses every fold."""
+
+    candidates: list[Candidate]
+    scores: np.ndarray
+    seconds: list[float]
+    near_labels: bool = False  # whether it used small blocks of its own
+    skipped: int = 0
+
+    def choose(self, context: str, fold: int = -1) -> Candidate:
+        """`context` is "on", "off" or "auto"."""
+        spatial = np.array([candidate.uses_context for candidate in self.candidates])
+        handicap = {"on": -np.inf, "off": np.inf, "auto": CONTEXT_MARGIN}[context]
+        scores = np.nan_to_num(self.scores[:, fold]) - np.where(spatial, handicap, 0).clip(-9, 9)
+        return self.candidates[int(scores.argmax())]
+
+
+def compare(
+    candidates: Sequence[Candidate],
+    samples: Samples,
+    folds: Folds,
+    fitter: Fitter,
+    budget_seconds: float,
+    feedback: Feedback,
+) -> Comparison:
+    """Nested cross-validation: each fold's scores come from the other folds alone."""
+    if len(candidates) == 1 or len(folds) < 3:
+        unscored = np.full((len(candidates), len(folds) + 1), np.nan)
+        return Comparison(list(candidates), unscored, [0.0] * len(candidates))
+    keep = _thinned(samples.classes, fitter.seed)
+    samples, folds = samples.subset(keep), folds.subset(keep)
+    inner = folds_for_choosing(samples, folds, fitter.seed)
+    splits = list(nested_splits(folds, inner))
+    scores, seconds = [], []
+    for index, candidate in enumerate(candidates):
+        if index >= 2 and sum(seconds) > budget_seconds:
+            break
+        started = time.perf_counter()
+        step = feedback.part(index / len(candidates), (index + 1) / len(candidates))
+        scores.append(_inner_scores(candidate, samples, splits, len(folds), fitter, step))
+        seconds.append(time.perf_counter() - started)
+        feedback.info(f"{candidate.title}: {scores[-1][-1]:.1%} in the comparison")
+    tried, skipped = list(candidates[: len(scores)]), len(candidates) - len(scores)
+    return Comparison(tried, np.array(scores), seconds, inner is not folds, skipped)
+
+
+def _thinned(classes: np.ndarray, seed: int) -> np.ndarray:
+    counts = np.bincount(classes).clip(min=1)
+    shares = np.maximum(COMPARISON_PIXELS / len(classes), 30 / counts)
+    return np.random.default_rng(seed).random(len(classes)) < shares[classes]
+
+
+def _inner_scores(
+    candidate: Candidate,
+    samples: Samples,
+    splits: Sequence[Split],
+    fold_count: int,
+    fitter: Fitter,
+    feedback: Feedback,
+) -> np.ndarray:
+    classes = samples.classes
+    weights = 1 / np.bincount(classes)[classes] if fitter.balance else np.ones(len(classes))
+
+    def run(split: Split) -> np.ndarray:
+        model = fitter.fit(candidate, samples.values[split.train], classes[split.train])
+        sums = np.zeros((2, fold_count + 1))
+        for outer, test in split.tests.items():
+            if len(test):
+                right = model.labels(model.recipe.of_samples(samples.values[test])) == classes[test]
+                sums[:, outer] = weights[test] @ right, weights[test].sum()
+        return sums
+
+    hits, totals = np.sum(list(map_threads(run, splits, feedback)), axis=0)
+    return hits / totals.clip(min=1e-9)

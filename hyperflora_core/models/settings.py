@@ -1,0 +1,107 @@
+"""The learners' settings, as fields that any training operation can mix in."""
+
+from __future__ import annotations
+
+from ..parameters import Choice, Integer, Number
+
+
+class LearnerSettings:
+    trees = Integer(
+        "Forests: number of trees",
+        "For random forest and extra trees. More trees map more slowly and a little better.",
+        limits=(1, 5000),
+        default=100,
+        advanced=True,
+    )
+    tree_depth = Integer(
+        "Forests: greatest depth",
+        "Empty grows each tree in full.",
+        limits=(1, 200),
+        advanced=True,
+    ).optional()
+    leaf_size = Integer(
+        "Forests: fewest pixels in a leaf",
+        "Larger leaves resist wrong labels.",
+        limits=(1, 1000),
+        default=1,
+        advanced=True,
+    )
+    split_share = Number(
+        "Forests: share of features tried per split",
+        "Empty tries the square root of their number.",
+        limits=(0.001, 1),
+        advanced=True,
+    ).optional()
+    svm_kernel = Choice(
+        "SVM: kernel",
+        "The shape of the boundary between classes.",
+        options={"rbf": "Radial (RBF)", "linear": "Linear"},
+        advanced=True,
+    )
+    svm_c = Number(
+        "SVM: penalty C",
+        "Higher values follow the training pixels more closely.",
+        limits=(1e-4, 1e6),
+        default=100,
+        advanced=True,
+    )
+    svm_gamma = Number(
+        "SVM: gamma",
+        "For standardised features. Empty uses 1 over their number.",
+        limits=(1e-6, 100),
+        advanced=True,
+    ).optional()
+    neighbours = Integer(
+        "KNN: number of neighbours",
+        "How many of the most similar training pixels vote.",
+        limits=(1, 500),
+        default=5,
+        advanced=True,
+    )
+    neighbour_weights = Choice(
+        "KNN: votes",
+        "Whether nearer neighbours count for more.",
+        options={"distance": "Weighted by nearness", "uniform": "Equal"},
+        advanced=True,
+    )
+    shrinkage = Number(
+        "LDA: shrinkage",
+        "From 0 (none) to 1. Empty estimates it from the data (Ledoit-Wolf).",
+        limits=(0, 1),
+        advanced=True,
+    ).optional()
+    rounds = Integer(
+        "Boosting: rounds",
+        "For XGBoost and CatBoost.",
+        limits=(1, 10000),
+        default=100,
+        advanced=True,
+    )
+    learning_rate = Number(
+        "Boosting: learning rate",
+        "Lower rates need more rounds.",
+        limits=(0.001, 1),
+        default=0.2,
+        advanced=True,
+    )
+    boosting_depth = Integer(
+        "Boosting: tree depth",
+        "Deeper trees combine more bands and take longer.",
+        limits=(1, 16),
+        default=6,
+        advanced=True,
+    )
+    boosting_share = Number(
+        "Boosting: share of features tried per split",
+        "Neighbouring bands say much the same, so a small share loses little.",
+        limits=(0.01, 1),
+        default=0.2,
+        advanced=True,
+    )
+    l2_penalty = Number(
+        "Boosting: L2 penalty",
+        "Higher values give a smoother model.",
+        limits=(0, 1000),
+        default=1,
+        advanced=True,
+    )

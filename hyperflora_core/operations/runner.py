@@ -1,0 +1,38 @@
+"""Runs an operation with the guarantees that all of them share."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from ..errors import UserError
+from ..feedback import Feedback
+from ..io.staging import Staging
+from .base import Operation
+
+
+def execute(operation: Operation, feedback: Feedback) -> dict[str, Any]:
+    """Outputs appear whole or not at all, never replace an input, and are valid JSON."""
+    feedback = replace(feedback, warnings=[])
+    destinations = operation.destinations()
+    staging = Staging([source.path for source in operation.sources()], feedback)
+    try:
+        staging.reserve(list(destinations.values()))
+        results = operation.run(feedback, staging)
+        staging.commit()
+    except OSError as error:
+        raise UserError(
+            f"A file could not be read or written: {error.__cause__ or error}. Check that the "
+            "input is complete, that the disk has room and that no other program locks the output."
+        ) from error
+    finally:
+        staging.discard()
+    feedback.progress(1.0)
+    outputs = {**{name: str(path) for name, path in destinations.items()}, **results}
+    outputs["warnings"] = list(feedback.warnings)
+    return {name: _none_for_nan(value) for name, value in outputs.items()}
+
+
+def _none_for_nan(value: Any) -> Any:
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,1 @@
+"""Simulated surveys with a known truth."""

@@ -1,0 +1,1 @@
+"""What bands and their values mean."""

@@ -1,0 +1,1 @@
+"""Held-out folds and accuracy measures."""

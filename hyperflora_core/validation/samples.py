@@ -1,0 +1,34 @@
+"""Labelled pixels, with what validation needs to know about where they lie."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Samples:
+    values: np.ndarray  # (samples, 1 + scales, bands): the pixel, then its surroundings
+    classes: np.ndarray  # positions in the legend
+    patches: np.ndarray  # one number for each polygon, or for polygons that touch
+    positions: np.ndarray  # (samples, 2) in pixels
+    scales: tuple[float, ...]
+    drawn: bool  # whether the patches are like drawn polygons
+    labelled: int  # pixels under the labels, before subsampling
+    typical_width: float  # of the patch that a labelled pixel lies in
+    # From a pixel of the scene to the nearest sample. None for several scenes or a fully
+    # labelled one, where the model is evidently meant for other images.
+    typical_gap: float | None
+
+    def __len__(self) -> int:
+        return len(self.classes)
+
+    def subset(self, keep: np.ndarray) -> Samples:
+        return replace(
+            self,
+            values=self.values[keep],
+            classes=self.classes[keep],
+            patches=self.patches[keep],
+            positions=self.positions[keep],
+        )
