@@ -1,0 +1,1 @@
+"""The Processing provider: every operation as a toolbox algorithm."""

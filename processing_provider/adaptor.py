@@ -1,0 +1,103 @@
+"""The one adaptor from an operation's declaration to a Processing algorithm."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingUtils,
+)
+
+from ..hyperflora_core.operations import Operation
+from ..hyperflora_core.parameters import Choice, Output, Parameter
+from ..plugin.engine import Engine
+from .algorithm import Algorithm
+from .arguments import argument_for
+from .definitions import definitions_for, output_for
+from .styling import Styler
+
+
+class OperationAlgorithm(Algorithm):
+    def __init__(self, operation: type[Operation], engine: Engine) -> None:
+        super().__init__(engine, operation.name, operation.title, operation.group, operation.help())
+        self.operation = operation
+        self._arguments: dict[str, Any] = {}
+
+    def createInstance(self) -> OperationAlgorithm:
+        return OperationAlgorithm(self.operation, self.engine)
+
+    def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
+        for definition in definitions_for(self.operation):
+            self.addParameter(definition)
+        for result in self.operation.results:
+            self.addOutput(output_for(result))
+
+    def _fields(self, kind: type) -> list[Any]:
+        return [item for item in self.operation.parameters().values() if isinstance(item, kind)]
+
+    def preprocessParameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Scripts may give a choice by its name, as on the command line."""
+        parameters = dict(parameters)
+        for choice in self._fields(Choice):
+            value = parameters.get(choice.name.upper())
+            if isinstance(value, str) and value in choice.options:
+                parameters[choice.name.upper()] = list(choice.options).index(value)
+        return parameters
+
+    def checkParameterValues(
+        self, parameters: dict[str, Any], context: QgsProcessingContext
+    ) -> tuple[bool, str]:
+        return super().checkParameterValues(self.preprocessParameters(parameters), context)
+
+    def prepareAlgorithm(
+        self,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback,
+    ) -> bool:
+        # Here, on the main thread, layers and their styles are safe to read.
+        parameters = self.preprocessParameters(parameters)
+        self._arguments = {
+            item.name: argument_for(item, self, parameters, context)
+            for item in self._fields(Parameter)
+        }
+        return True
+
+    def work(
+        self,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback,
+    ) -> dict[str, Any]:
+        outputs = self.engine.run(self.operation.name, self._arguments, feedback)
+        files = outputs.pop("files", {})
+        for output in self._fields(Output):
+            if asked := self._arguments[output.name]:
+                _load_styled(output, asked, files.get(output.name, [outputs[output.name]]), context)
+        declared = {definition.name() for definition in self.outputDefinitions()}
+        return {name.upper(): value for name, value in outputs.items() if name.upper() in declared}
+
+
+def _load_styled(
+    output: Output, asked: str, written: list[str], context: QgsProcessingContext
+) -> None:
+    """If QGIS is to load `asked`, have it load the files that were written for it, styled."""
+    to_load = context.layersToLoadOnCompletion()
+    planned = to_load.pop(asked, None)
+    if planned is None:
+        return
+    for path in written:
+        details = QgsProcessingContext.LayerDetails(planned)
+        if len(written) > 1:
+            image = Path(path).stem.removeprefix(f"{Path(asked).stem}_")
+            details.name, details.forceName = f"{planned.name}: {image}", True
+        details.setPostProcessor(Styler(output.style))
+        # A GeoPackage may hold other layers beside ours.
+        shared = path.lower().endswith(".gpkg") and not path.startswith(
+            QgsProcessingUtils.tempFolder()
+        )
+        to_load[f"{path}|layername={Path(path).stem}" if shared else path] = details
+    context.setLayersToLoadOnCompletion(to_load)

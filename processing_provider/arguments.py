@@ -1,0 +1,95 @@
+"""From what was entered in a dialog to the plain values that the engine takes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProperty,
+    QgsVariantUtils,
+)
+
+from ..hyperflora_core import parameters as p
+from .definitions import raster_field
+from .sources import crs_text, raster_source, vector_source
+
+# The method of QgsProcessingAlgorithm that reads each plain kind of parameter.
+READERS = (
+    (p.Flag, "parameterAsBoolean"),
+    (p.Numeric, "parameterAsDouble"),
+    (p.ModelFile, "parameterAsFile"),
+    ((p.RasterOutput, p.VectorOutput), "parameterAsOutputLayer"),
+    (p.Output, "parameterAsFileOutput"),
+    (p.Parameter, "parameterAsString"),
+)
+
+
+def _is_blank(value: Any) -> bool:
+    return isinstance(value, (str, list)) and not value or QgsVariantUtils.isNull(value)
+
+
+def argument_for(
+    parameter: p.Parameter[Any],
+    algorithm: QgsProcessingAlgorithm,
+    values: dict[str, Any],
+    context: QgsProcessingContext,
+) -> Any:
+    name = parameter.name.upper()
+    if isinstance(parameter, p.FeaturesOrRasters):
+        return _features_or_rasters(parameter, algorithm, values, context)
+    value = values.get(name)
+    if isinstance(value, QgsProperty) and isinstance(parameter, p.Numeric):
+        value = value.value(context.expressionContext())[0]
+    if _is_blank(value):
+        return None
+    where = values, name, context
+    if isinstance(parameter, (p.Raster, p.Rasters)):
+        rasters = _rasters(algorithm, *where)
+        return rasters if parameter.many else rasters[0]
+    if isinstance(parameter, (p.Polygons, p.Table)):
+        return vector_source(algorithm, *where, as_table=isinstance(parameter, p.Table))
+    if isinstance(parameter, p.Choice):
+        return list(parameter.options)[algorithm.parameterAsEnum(*where)]
+    if isinstance(parameter, p.Crs):
+        return crs_text(algorithm.parameterAsCrs(*where))
+    if isinstance(parameter, p.Names) and isinstance(value, list):
+        return list(map(str, value))
+    if isinstance(parameter, p.Pairs):
+        cells = [
+            "" if _is_blank(cell) else str(cell) for cell in algorithm.parameterAsMatrix(*where)
+        ]
+        return {key: item for key, item in zip(cells[::2], [*cells[1::2], ""]) if key or item}
+    reader = next(method for kind, method in READERS if isinstance(parameter, kind))
+    return getattr(algorithm, reader)(*where)
+
+
+def _rasters(
+    algorithm: QgsProcessingAlgorithm,
+    values: dict[str, Any],
+    name: str,
+    context: QgsProcessingContext,
+) -> list[dict[str, Any]]:
+    layers = algorithm.parameterAsLayerList(values, name, context)
+    if len(layers) < (len(values[name]) if isinstance(values[name], list) else 1):
+        raise QgsProcessingException(algorithm.invalidRasterError(values, name))
+    return [raster_source(layer) for layer in layers]
+
+
+def _features_or_rasters(
+    parameter: p.FeaturesOrRasters,
+    algorithm: QgsProcessingAlgorithm,
+    values: dict[str, Any],
+    context: QgsProcessingContext,
+) -> list[dict[str, Any]]:
+    features, rasters = parameter.name.upper(), raster_field(parameter)
+    if _is_blank(values.get(features)) == _is_blank(values.get(rasters)):
+        raise QgsProcessingException(
+            f"Fill in one of '{parameter.label}' and '{parameter.raster_label}', and leave the "
+            "other empty."
+        )
+    if _is_blank(values.get(features)):
+        return _rasters(algorithm, values, rasters, context)
+    return [vector_source(algorithm, values, features, context)]

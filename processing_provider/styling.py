@@ -1,0 +1,151 @@
+"""How results look when they load."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+
+from osgeo import gdal
+from qgis.core import (
+    Qgis,
+    QgsCategorizedSymbolRenderer,
+    QgsClassificationPrettyBreaks,
+    QgsColorRampShader,
+    QgsContrastEnhancement,
+    QgsFillSymbol,
+    QgsGraduatedSymbolRenderer,
+    QgsMapLayer,
+    QgsMarkerSymbol,
+    QgsMultiBandColorRenderer,
+    QgsPalettedRasterRenderer,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingLayerPostProcessorInterface,
+    QgsRasterLayer,
+    QgsRendererCategory,
+    QgsSingleBandPseudoColorRenderer,
+    QgsStyle,
+    QgsSymbol,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtGui import QColor
+
+from ..hyperflora_core.legend import LEGEND_TAG, Legend
+
+TRUE_COLOUR_NM = (640, 550, 470)
+STATISTICS_PIXELS = 250_000
+
+
+def style_classes(layer: QgsRasterLayer) -> None:
+    legend = Legend.from_json(json.loads(gdal.Open(layer.source()).GetMetadataItem(LEGEND_TAG)))
+    entries = [
+        QgsPalettedRasterRenderer.Class(c.code, QColor(c.colour), c.name) for c in legend.classes
+    ]
+    layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, entries))
+
+
+def style_cube(layer: QgsRasterLayer) -> None:
+    dataset, provider = gdal.Open(layer.source()), layer.dataProvider()
+    wavelengths = {
+        band: float(dataset.GetRasterBand(band).GetMetadataItem("wavelength"))
+        for band in range(1, layer.bandCount() + 1)
+    }
+    bands = [min(wavelengths, key=lambda b: abs(wavelengths[b] - nm)) for nm in TRUE_COLOUR_NM]
+    # One stretch for all three, so that soil stays sandy and leaves stay green.
+    brightest = max(
+        provider.cumulativeCut(band, 0, 0.99, layer.extent(), STATISTICS_PIXELS)[1]
+        for band in bands
+    )
+    stretches = [QgsContrastEnhancement(provider.dataType(band)) for band in bands]
+    for stretch in stretches:
+        stretch.setContrastEnhancementAlgorithm(
+            QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum
+        )
+        stretch.setMinimumValue(0)
+        stretch.setMaximumValue(1.1 * brightest)
+    layer.setRenderer(QgsMultiBandColorRenderer(provider, *bands, *stretches))
+
+
+def _style_ramp(layer: QgsRasterLayer, band: int, ramp: str, low: float, high: float) -> None:
+    renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), band)
+    renderer.setClassificationMin(low)
+    renderer.setClassificationMax(high)
+    renderer.createShader(
+        QgsStyle.defaultStyle().colorRamp(ramp),
+        Qgis.ShaderInterpolationMethod.Linear,
+        Qgis.ShaderClassificationMethod.EqualInterval,
+        9,
+    )
+    shader: QgsColorRampShader = renderer.shader().rasterShaderFunction()
+    shader.setLabelPrecision(2)
+    layer.setRenderer(renderer)
+
+
+def style_confidence(layer: QgsRasterLayer) -> None:
+    _style_ramp(layer, 1, "Magma", 0, 1)
+
+
+def style_diversity(layer: QgsMapLayer) -> None:
+    """By the Shannon index."""
+    if isinstance(layer, QgsRasterLayer):
+        band = next(b for b in range(1, layer.bandCount() + 1) if "shannon" in layer.bandName(b))
+        _, top = layer.dataProvider().cumulativeCut(
+            band, 0, 0.999, layer.extent(), STATISTICS_PIXELS
+        )
+        _style_ramp(layer, band, "Viridis", 0, round(top + 0.05, 1) if top > 0.05 else 1)
+    elif layer.isSpatial():
+        renderer = QgsGraduatedSymbolRenderer("shannon")
+        renderer.setSourceSymbol(_symbol(layer))
+        renderer.setClassificationMethod(QgsClassificationPrettyBreaks())
+        renderer.classificationMethod().setLabelFormat("Shannon %1 to %2")
+        renderer.classificationMethod().setLabelPrecision(2)
+        renderer.setSourceColorRamp(QgsStyle.defaultStyle().colorRamp("Viridis"))
+        renderer.updateClasses(layer, 5)
+        layer.setRenderer(renderer)
+
+
+def _symbol(layer: QgsVectorLayer, colour: str = "#ffffff") -> QgsSymbol:
+    look = {"color": colour, "outline_color": "#202020", "outline_width": "0.2", "size": "3"}
+    points = layer.geometryType() == Qgis.GeometryType.Point
+    return (QgsMarkerSymbol if points else QgsFillSymbol).createSimple(look)
+
+
+def style_labels(layer: QgsVectorLayer) -> None:
+    if layer.isSpatial():
+        colours = {feature["class"]: feature["colour"] for feature in layer.getFeatures()}
+        categories = [
+            QgsRendererCategory(name, _symbol(layer, colour), name)
+            for name, colour in sorted(colours.items())
+        ]
+        layer.setRenderer(QgsCategorizedSymbolRenderer("class", categories))
+
+
+def style_plots(layer: QgsVectorLayer) -> None:
+    if layer.isSpatial():
+        layer.renderer().setSymbol(_symbol(layer))
+
+
+STYLES: dict[str, Callable[[QgsMapLayer], None]] = {
+    "classes": style_classes,
+    "cube": style_cube,
+    "confidence": style_confidence,
+    "diversity": style_diversity,
+    "labels": style_labels,
+    "plots": style_plots,
+}
+
+
+class Styler(QgsProcessingLayerPostProcessorInterface):
+    # QGIS takes ownership of the C++ half only, so the Python half has to be kept alive.
+    _waiting: list[Styler] = []
+
+    def __init__(self, style: str) -> None:
+        super().__init__()
+        self._style = STYLES[style]
+        self._waiting.append(self)
+
+    def postProcessLayer(
+        self, layer: QgsMapLayer, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> None:
+        self._style(layer)
+        layer.triggerRepaint()
