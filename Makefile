@@ -50,8 +50,8 @@ lint: zip
 	.venv/bin/ruff format --check .
 	rm -rf build && .venv/bin/python -m zipfile -e dist/hyperflora.zip build
 	cd build && ../.venv/bin/mypy --config-file ../pyproject.toml --cache-dir ../.cache/mypy -p hyperflora
-	cd build && ../.venv/bin/lint-imports --config ../pyproject.toml --no-cache
-	.venv/bin/flake8 --select QGS --extend-ignore QGS105 $(SOURCE)
+	cd build && ../.venv/bin/lint-imports ../pyproject.toml --no-cache
+	.venv/bin/flake8 --select QGS --extend-ignore QGS202 $(SOURCE)
 	.venv/bin/bandit --quiet -r $(SOURCE)
 
 zip: .venv/ready
@@ -69,6 +69,7 @@ pins: | .venv/ready
 bench: setup
 	.venv/bin/python benchmarks/accuracy.py
 	.venv/bin/python benchmarks/mapping.py
+	.venv/bin/python benchmarks/interfaces.py
 
 clean:
 	rm -rf build dist demo .cache

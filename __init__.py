@@ -8,4 +8,4 @@ from typing import Any
 def classFactory(iface: Any) -> Any:
     from .plugin.lifecycle import HyperFloraPlugin
 
-    return HyperFloraPlugin(iface)
+    return HyperFloraPlugin()

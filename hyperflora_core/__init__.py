@@ -6,9 +6,9 @@ from typing import Any
 
 from .errors import UserError
 from .feedback import Feedback
+from .version import __version__
 
-__all__ = ["Feedback", "UserError", "run"]
-__version__ = "0.1.0"
+__all__ = ["Feedback", "UserError", "__version__", "run"]
 
 
 def run(operation: str, feedback: Feedback | None = None, /, **arguments: Any) -> dict[str, Any]:

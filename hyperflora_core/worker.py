@@ -45,9 +45,9 @@ class _Channel:
             print(json.dumps({"kind": kind, "value": value}), file=self._stream, flush=True)
 
 
-def _listen(stdin: TextIO, requests: queue.Queue[str], channel: _Channel) -> None:
+def _listen(stdin: TextIO, inbox: queue.Queue[str], channel: _Channel) -> None:
     for line in stdin:
-        requests.put(line)
+        inbox.put(line)
     # The pipe closes when QGIS ends, however it ends: leave no orphan and no partial file.
     for folder in channel.scratch:
         shutil.rmtree(folder, ignore_errors=True)
@@ -57,12 +57,12 @@ def _listen(stdin: TextIO, requests: queue.Queue[str], channel: _Channel) -> Non
 def main() -> None:
     faulthandler.enable()
     channel = _Channel(claim_stdout())
-    requests: queue.Queue[str] = queue.Queue()
-    threading.Thread(target=_listen, args=(claim_stdin(), requests, channel), daemon=True).start()
+    inbox: queue.Queue[str] = queue.Queue()
+    threading.Thread(target=_listen, args=(claim_stdin(), inbox, channel), daemon=True).start()
     for module in PRELOADED:
-        if requests.empty():
+        if inbox.empty():
             importlib.import_module(module, __package__)
-    request = json.loads(requests.get())
+    request = json.loads(inbox.get())
     try:
         outputs = run(request["operation"], Feedback(channel.send), **request["arguments"])
         channel.send("result", outputs)

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from qgis.core import QgsApplication
-from qgis.gui import QgisInterface
 
 from ..processing_provider.provider import HyperFloraProvider
 from .engine import Engine
 
 
 class HyperFloraPlugin:
-    def __init__(self, iface: QgisInterface | None) -> None:
-        self.iface = iface
+    def __init__(self) -> None:
         self.engine = Engine()
         self.provider: HyperFloraProvider | None = None
         self._parts: list = []
@@ -26,7 +24,7 @@ class HyperFloraPlugin:
         from ..ui.menu import Menu
 
         self.initProcessing()
-        self._parts = [Menu(self.iface), EngineBar(self.iface, self.engine)]
+        self._parts = [Menu(), EngineBar(self.engine)]
 
     def unload(self) -> None:
         while self._parts:

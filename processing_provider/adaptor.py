@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from qgis.core import (
     QgsProcessingContext,
@@ -12,15 +12,26 @@ from qgis.core import (
 )
 
 from ..hyperflora_core.operations import Operation
-from ..hyperflora_core.parameters import Choice, Output, Parameter
+from ..hyperflora_core.parameters import (
+    Choice,
+    FeaturesOrRasters,
+    ModelFile,
+    ModelOutput,
+    Output,
+    Parameter,
+)
 from ..plugin.engine import Engine
 from .algorithm import Algorithm
-from .arguments import argument_for
+from .arguments import argument_for, exactly_one_kind
 from .definitions import definitions_for, output_for
 from .styling import Styler
 
 
 class OperationAlgorithm(Algorithm):
+    # The last model trained and its images. The dialog that applies a model starts with them,
+    # since a temporary model file is hard to find.
+    _last_training: ClassVar[dict[str, Any]] = {}
+
     def __init__(self, operation: type[Operation], engine: Engine) -> None:
         super().__init__(engine, operation.name, operation.title, operation.group, operation.help())
         self.operation = operation
@@ -31,6 +42,8 @@ class OperationAlgorithm(Algorithm):
 
     def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
         for definition in definitions_for(self.operation):
+            if self._fields(ModelFile) and definition.name() in self._last_training:
+                definition.setGuiDefaultValueOverride(self._last_training[definition.name()])
             self.addParameter(definition)
         for result in self.operation.results:
             self.addOutput(output_for(result))
@@ -50,6 +63,9 @@ class OperationAlgorithm(Algorithm):
     def checkParameterValues(
         self, parameters: dict[str, Any], context: QgsProcessingContext
     ) -> tuple[bool, str]:
+        for labels in self._fields(FeaturesOrRasters):
+            if not exactly_one_kind(labels, parameters):
+                return False, f"Fill in one of '{labels.label}' and '{labels.raster_label}'."
         return super().checkParameterValues(self.preprocessParameters(parameters), context)
 
     def prepareAlgorithm(
@@ -73,6 +89,9 @@ class OperationAlgorithm(Algorithm):
         feedback: QgsProcessingFeedback,
     ) -> dict[str, Any]:
         outputs = self.engine.run(self.operation.name, self._arguments, feedback)
+        if self._fields(ModelOutput):
+            images = [source["path"] for source in self._arguments["input"]]
+            self._last_training.update(MODEL=outputs["model"], INPUT=images)
         files = outputs.pop("files", {})
         for output in self._fields(Output):
             if asked := self._arguments[output.name]:

@@ -28,7 +28,7 @@ READERS = (
 
 
 def _is_blank(value: Any) -> bool:
-    return isinstance(value, (str, list)) and not value or QgsVariantUtils.isNull(value)
+    return (isinstance(value, (str, list)) and not value) or QgsVariantUtils.isNull(value)
 
 
 def argument_for(
@@ -78,6 +78,11 @@ def _rasters(
     return [raster_source(layer) for layer in layers]
 
 
+def exactly_one_kind(parameter: p.FeaturesOrRasters, values: dict[str, Any]) -> bool:
+    features, rasters = values.get(parameter.name.upper()), values.get(raster_field(parameter))
+    return _is_blank(features) != _is_blank(rasters)
+
+
 def _features_or_rasters(
     parameter: p.FeaturesOrRasters,
     algorithm: QgsProcessingAlgorithm,
@@ -85,11 +90,6 @@ def _features_or_rasters(
     context: QgsProcessingContext,
 ) -> list[dict[str, Any]]:
     features, rasters = parameter.name.upper(), raster_field(parameter)
-    if _is_blank(values.get(features)) == _is_blank(values.get(rasters)):
-        raise QgsProcessingException(
-            f"Fill in one of '{parameter.label}' and '{parameter.raster_label}', and leave the "
-            "other empty."
-        )
-    if _is_blank(values.get(features)):
+    if not _is_blank(values.get(rasters)):
         return _rasters(algorithm, values, rasters, context)
     return [vector_source(algorithm, values, features, context)]

@@ -26,7 +26,7 @@ FIELDS: dict[type, tuple[type, dict[str, Any]]] = {
     ),
     p.ModelFile: (
         core.QgsProcessingParameterFile,
-        {"fileFilter": f"{MODEL_FILTER};;All files (*.*)"},
+        {"fileFilter": f"{MODEL_FILTER};;All files (*)"},
     ),
     p.Text: (core.QgsProcessingParameterString, {}),
     p.Names: (core.QgsProcessingParameterString, {}),
@@ -63,7 +63,7 @@ def raster_field(parameter: p.FeaturesOrRasters) -> str:
 
 
 def definitions_for(operation: type[Operation]) -> Iterator[QgsProcessingParameterDefinition]:
-    waiting = []
+    waiting: list[QgsProcessingParameterDefinition] = []
     for parameter in operation.parameters().values():
         # The raster alternative follows the fields that belong to the vector layer.
         while waiting and not isinstance(parameter, p.Column):

@@ -35,7 +35,9 @@ class InstallEngine(Algorithm):
         return (super().flags() | hidden) & ~Qgis.ProcessingAlgorithmFlag.SupportsBatch
 
     def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
-        python = QgsProcessingParameterFile("PYTHON", "Use this Python instead", optional=True)
+        python = QgsProcessingParameterFile(
+            "PYTHON", "Use this Python instead", optional=True, fileFilter="All files (*)"
+        )
         python.setHelp("An interpreter that already has the engine's libraries. It is not changed.")
         python.setFlags(python.flags() | Qgis.ProcessingParameterFlag.Advanced)
         self.addParameter(python)

@@ -9,7 +9,7 @@ from osgeo import gdal
 from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
-    QgsClassificationPrettyBreaks,
+    QgsClassificationEqualInterval,
     QgsColorRampShader,
     QgsContrastEnhancement,
     QgsFillSymbol,
@@ -96,7 +96,7 @@ def style_diversity(layer: QgsMapLayer) -> None:
     elif layer.isSpatial():
         renderer = QgsGraduatedSymbolRenderer("shannon")
         renderer.setSourceSymbol(_symbol(layer))
-        renderer.setClassificationMethod(QgsClassificationPrettyBreaks())
+        renderer.setClassificationMethod(QgsClassificationEqualInterval())
         renderer.classificationMethod().setLabelFormat("Shannon %1 to %2")
         renderer.classificationMethod().setLabelPrecision(2)
         renderer.setSourceColorRamp(QgsStyle.defaultStyle().colorRamp("Viridis"))
@@ -105,7 +105,8 @@ def style_diversity(layer: QgsMapLayer) -> None:
 
 
 def _symbol(layer: QgsVectorLayer, colour: str = "#ffffff") -> QgsSymbol:
-    look = {"color": colour, "outline_color": "#202020", "outline_width": "0.2", "size": "3"}
+    look = {"color": colour, "outline_color": "#202020", "outline_width": "0.2", "size": "3.4"}
+    look["name"] = "square"
     points = layer.geometryType() == Qgis.GeometryType.Point
     return (QgsMarkerSymbol if points else QgsFillSymbol).createSimple(look)
 

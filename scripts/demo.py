@@ -11,7 +11,7 @@ from qgis.core import QgsProcessingFeedback, QgsProject, QgsReferencedRectangle
 
 # Top to bottom: file stem, name in the project, and whether it is ticked.
 LAYERS = (
-    ("plot_diversity", "Diversity of field plots", True),
+    ("plot_diversity", "Diversity of field plots", False),
     ("training", "Training polygons", True),
     ("plots", "Field plots", False),
     ("diversity", "Shannon index per 1 m cell", False),
@@ -80,9 +80,8 @@ def main(folder: Path) -> None:
         sys.exit(project.error())
     project.clear()
     plugin.unload()
-    print(
-        f"Project: {folder / 'demo.qgz'} (open it with 'make qgis')\nReport: {folder / 'report.html'}"
-    )
+    print(f"Project: {folder / 'demo.qgz'} (open it with 'make qgis')")
+    print(f"Report: {folder / 'report.html'}")
 
 
 if __name__ == "__main__":

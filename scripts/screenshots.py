@@ -10,10 +10,9 @@ from pathlib import Path
 import processing
 from qgis import utils
 from qgis.core import QgsApplication, QgsProject
-from qgis.gui import QgsCollapsibleGroupBox
 from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QDockWidget, QLineEdit, QTreeView, QWidget
+from qgis.PyQt.QtWidgets import QDockWidget, QGroupBox, QLineEdit, QTreeView, QWidget
 
 OUT = Path(".cache/screenshots")
 MANUAL = ("window", "trainclassifier")
@@ -62,7 +61,8 @@ def main() -> None:
         "LABELS": layers["Training polygons"],
         "FIELD": "class",
     }
-    for algorithm in QgsApplication.processingRegistry().providerById("hyperflora").algorithms():
+    provider = QgsApplication.processingRegistry().providerById("hyperflora")
+    for algorithm in provider.in_order_of_work():
         values = filled if algorithm.name() == "trainclassifier" else {}
         dialog = processing.createAlgorithmDialog(algorithm.id(), values)
         dialog.resize(900, 760)
@@ -74,7 +74,7 @@ def main() -> None:
                 QTest.qWait(200)
             shoot(dialog, "training_log")
             dialog.showParameters()
-            dialog.findChild(QgsCollapsibleGroupBox).setCollapsed(False)
+            dialog.findChild(QGroupBox, "grpAdvanced").setProperty("collapsed", False)
             dialog.resize(900, 1150)
             shoot(dialog, "training_advanced")
         dialog.close()

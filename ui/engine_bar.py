@@ -5,14 +5,16 @@ from __future__ import annotations
 from html import escape
 from typing import Any
 
+from qgis import utils
 from qgis.core import (
     Qgis,
     QgsApplication,
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingFeedback,
+    QgsTask,
 )
-from qgis.gui import QgisInterface, QgsMessageBarItem
+from qgis.gui import QgsMessageBarItem
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSlot
 from qgis.PyQt.QtWidgets import QProgressBar, QPushButton, QWidget
@@ -32,9 +34,9 @@ class _Feedback(QgsProcessingFeedback):
 
 
 class EngineBar(QObject):
-    def __init__(self, iface: QgisInterface, engine: Engine) -> None:
+    def __init__(self, engine: Engine) -> None:
         super().__init__()
-        self._bar, self._engine = iface.messageBar(), engine
+        self._bar, self._engine = utils.iface.messageBar(), engine
         self._item: QgsMessageBarItem | None = None
         self._task: QgsProcessingAlgRunnerTask | None = None
         self._timer = QTimer(self)
@@ -65,7 +67,8 @@ class EngineBar(QObject):
     def install(self) -> None:
         algorithm = QgsApplication.processingRegistry().algorithmById("hyperflora:installengine")
         self._context, self._feedback = QgsProcessingContext(), _Feedback()
-        self._task = QgsProcessingAlgRunnerTask(algorithm, {}, self._context, self._feedback)
+        flags = QgsTask.Flag.CanCancel | QgsTask.Flag.Silent  # the bar tells the outcome
+        self._task = QgsProcessingAlgRunnerTask(algorithm, {}, self._context, self._feedback, flags)
         self._progress, cancel = QProgressBar(), QPushButton("Cancel")
         self._progress.setMaximumWidth(240)
         cancel.clicked.connect(self._task.cancel)

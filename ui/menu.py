@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from functools import partial
 
+from qgis import processing, utils
 from qgis.core import QgsApplication
-from qgis.gui import QgisInterface
 from qgis.PyQt.QtWidgets import QMenu
 
 
 def _open_dialog(algorithm_id: str, checked: bool = False) -> None:
-    import processing
-
     processing.execAlgorithmDialog(algorithm_id)
 
 
 class Menu:
-    def __init__(self, iface: QgisInterface) -> None:
+    def __init__(self) -> None:
         provider = QgsApplication.processingRegistry().providerById("hyperflora")
-        self._parent = iface.rasterMenu()
+        self._parent = utils.iface.rasterMenu()
         self._menu = QMenu(provider.name(), self._parent)
         self._menu.setIcon(provider.icon())
         group = None

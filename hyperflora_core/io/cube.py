@@ -67,7 +67,7 @@ class Cube:
             return np.array(texts, dtype=float)
         except ValueError as error:
             raise UserError(
-                f"The '{what}' list of {self.name} is not all numbers ({error}). Correct the header."
+                f"The '{what}' list of {self.name} is not all numbers ({error}). Correct it."
             ) from error
 
     def _describe_bands(self, dataset: Any, header: dict[str, str]) -> None:
@@ -143,7 +143,9 @@ class Cube:
         if self.offsets.any():
             values += (self.offsets[bands] * scale).astype(np.float32)[:, None, None]
         missing = self._missing(stored)
-        valid = np.ones(stored.shape[1:], bool) if missing is None else ~missing.any(axis=0)
+        valid = np.ones(stored.shape[1:], bool)
+        if missing is not None:
+            valid &= ~missing.any(axis=0)
         # Strip borders are often filled with zeros that no header mentions.
         dark = stored[len(bands) // 2] == 0
         if dark.any():

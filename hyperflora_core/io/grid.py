@@ -128,7 +128,7 @@ class Grid:
         return sides and math.sqrt(sides[0] * sides[1])
 
     def _measured_metres(self) -> np.ndarray:
-        steps = np.array([[0, 0], [0, 1], [1, 0]]) + (self.width / 2, self.height / 2)
+        steps = np.add([[0, 0], [0, 1], [1, 0]], (self.width / 2, self.height / 2))
         points = apply(self.transform, steps)
         lon, lat = np.radians(transform_points(self.crs, "EPSG:4326", *points.T))
         return EARTH_RADIUS_M * np.hypot((lon[1:] - lon[0]) * np.cos(lat[0]), lat[1:] - lat[0])

@@ -53,8 +53,8 @@ def read_classes(layer: Layer, field: str, source: Source) -> tuple[Legend, np.n
     if measured or not 0 < len(distinct) <= MAX_CLASSES:
         raise UserError(
             f"The field {field!r} of {layer.name} does not hold classes: names or whole numbers, "
-            f"from 1 to {MAX_CLASSES} different ones. It holds: {listing(distinct, 4) or 'nothing'}."
-            " Choose another field."
+            f"{MAX_CLASSES} different ones at most. It holds: {listing(distinct, 4) or 'nothing'}. "
+            "Choose another field."
         )
     numbered = all(isinstance(value, int) for value in distinct)
     twin = _twin_column(layer, keys, rows, str if numbered else int)

@@ -12,6 +12,7 @@ import shapely
 
 from ..errors import UserError, counted
 from ..feedback import Feedback
+from ..legend import Legend
 from ..parameters import Source
 from ..tiling import Tile
 from .class_maps import ClassMap
@@ -70,6 +71,7 @@ class Labels:
         self._drawn: list[_Drawn] = []
         self._rasters: list[tuple[ClassMap, np.ndarray]] = []
         self.feature_count = 0
+        self.legend = Legend(())
         vectors = [is_vector(source) for source in sources]
         if any(vectors) != all(vectors):
             raise UserError("Give the labels as vector layers or as rasters, not as both.")
@@ -116,9 +118,9 @@ class Labels:
         """Say what became of the labels, given what was found on the images."""
         if not pixels:
             raise UserError(
-                "No label lies on the image, or only under labels of other classes. Check that both "
-                "show in the same place in QGIS, that each has the right CRS (--crs for a file "
-                "without one), and that any 'image' field holds the image's file name."
+                "No label lies on the image. Check that the two show in the same place in QGIS, "
+                "that each has the right CRS (--crs for a file without one), "
+                "and that any 'image' field holds the image's file name."
             )
         if disputed:
             self._feedback.warn(f"Left out: {counted(disputed, 'pixel')} labelled as two classes.")

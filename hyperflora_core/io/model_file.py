@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from .. import __version__
 from ..errors import UserError
 from ..features.recipe import VIEWS, Recipe
 from ..legend import Legend
@@ -21,6 +20,7 @@ from ..models.classifier import Candidate, Classifier
 from ..models.species_model import SpeciesModel
 from ..spectra.bands import BandSet
 from ..spectra.scale import Radiometry
+from ..version import __version__
 
 FORMAT = "hyperflora-species-model"
 FORMAT_VERSION = 1
@@ -71,6 +71,7 @@ def load_model(path: Path) -> SpeciesModel:
         zipfile.BadZipFile,
         zlib.error,
         EOFError,
+        OSError,
         LookupError,
         ValueError,
         TypeError,

@@ -11,7 +11,7 @@ import numpy as np
 import rasterio
 from rasterio.enums import Resampling
 
-from .. import __version__
+from ..version import __version__
 from .grid import Grid
 
 OVERVIEWS_FROM = 2048  # pixels; QGIS draws anything smaller at once

@@ -138,11 +138,11 @@ def collect_samples(
     dense = patches.sizes.sum() > DENSELY_LABELLED * image_pixels
     scattered = patches.sizes[patches.sizes < 9].sum() > patches.sizes.sum() / 4
     drawn = labels.kind == "polygons" or (labels.kind == "raster" and not (dense or scattered))
-    shares, random = patches.shares(drawn, limit), np.random.default_rng(seed)
+    shares, rng = patches.shares(drawn, limit), np.random.default_rng(seed)
     chosen, start = [], 0
     for tile in _labelled_tiles(scenes, placed):
         patch = patches.of_piece[start + tile.pieces]
-        keep = tile.inner & (random.random(len(patch)) < shares[patch])
+        keep = tile.inner & (rng.random(len(patch)) < shares[patch])
         columns = [np.full(len(patch), tile.scene), tile.rows, tile.columns, tile.classes, patch]
         chosen.append(np.array([column[keep] for column in columns]))
         start += tile.piece_count
@@ -159,7 +159,7 @@ def collect_samples(
         drawn,
         int(patches.sizes.sum()),
         float(np.median(np.sqrt(patches.sizes[patch_of]))),
-        _typical_gap(scenes[0], positions, random) if len(scenes) == 1 and not dense else None,
+        _typical_gap(scenes[0], positions, rng) if len(scenes) == 1 and not dense else None,
     )
     if valid.all():
         return samples
@@ -200,9 +200,9 @@ def _read_pixels(
     return values, valid
 
 
-def _typical_gap(scene: Scene, positions: np.ndarray, random: np.random.Generator) -> float:
-    places = random.choice([part.place for part in scene.parts], 1000)
-    pixels = places[:, :2] + random.integers(places[:, 2:])
+def _typical_gap(scene: Scene, positions: np.ndarray, rng: np.random.Generator) -> float:
+    places = rng.choice([part.place for part in scene.parts], 1000)
+    pixels = places[:, :2] + rng.integers(places[:, 2:])
     return float(np.median(spatial.KDTree(positions).query(pixels[:, ::-1] + 0.5)[0]))
 
 

@@ -84,7 +84,7 @@ def plot_keys(table: Layer) -> list[str]:
 
 def descriptive(table: Layer) -> list[str]:
     """Columns that describe the plot and are never species."""
-    known = named(table, PLOT | VISIT | ROW_ID | SITE_FACTS) + _axes(table)
+    known = named(table, PLOT | VISIT | ROW_ID | SITE_FACTS | SPECIES) + _axes(table)
     summaries = TOTALS | {"richness", "shannon"}
     others = [
         column

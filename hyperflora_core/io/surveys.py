@@ -49,10 +49,7 @@ def read_survey(
         table = read_layer(source)
         table = replace(table, columns=tables.with_numbers(table.columns, table.name))
     table = _without_totals(table, feedback)
-    species = fields.species and table.column(fields.species)
-    species = species or next(
-        (c for c in roles.named(table, roles.SPECIES) if _text(table, c)), None
-    )
+    species = table.column(fields.species) if fields.species else _species_column(table)
     if not species:
         survey = _from_wide(table, fields)
     elif fields.plot or fields.abundance or roles.plot_keys(table):
@@ -82,25 +79,37 @@ def _text(table: Layer, column: str) -> bool:
     return not any(map(_number, cells)) and not cover_codes
 
 
+def _species_column(table: Layer) -> str | None:
+    """A column of names, or of numeric codes if a column of abundances goes with it."""
+    coded = bool(roles.named(table, roles.ABUNDANCE))
+    named = roles.named(table, roles.SPECIES)
+    worded = [column for column in named if not any(map(_number, table.columns[column]))]
+    return next(iter(worded or (named if coded else [])), None)
+
+
 def _rows(table: Layer, rows: Any, columns: Sequence[str]) -> Layer:
     geometries = None if table.geometries is None else table.geometries[rows]
     return Layer(table.name, {c: table.columns[c][rows] for c in columns}, geometries, table.crs)
 
 
 def _without_totals(table: Layer, feedback: Feedback) -> Layer:
-    """Drop a row of totals, and notes below the table."""
+    """Drop a row of totals, units below the header, and notes below the table."""
     cells = list(zip(*table.columns.values()))
     if not cells:
         raise UserError(f"{table.name} has no rows. Choose a table of plots and species.")
     keep = np.array([not any(name_key(c) in roles.TOTALS for c in row[:3]) for row in cells])
+    if len(cells) > 1 and _blank(cells[0][0]) and not any(map(_number, cells[0])):
+        keep[0] = False
     for index in reversed(range(1, len(cells))):
         first, *rest = cells[index]
-        if not (isinstance(first, str) and len(first.split()) > 2 and all(map(_blank, rest))):
+        # A plot without plants also has nothing but its name, which is one or two words.
+        note = isinstance(first, str) and not re.fullmatch(r"\w\S*( \S+)?", first)
+        if not (note and all(map(_blank, rest))):
             break
         keep[index] = False
     if not keep.all():
-        dropped = listing(repr(row[0]) for row, kept in zip(cells, keep) if not kept)
-        feedback.warn(f"These rows are totals or notes and were left out: {dropped}.")
+        dropped = listing(np.flatnonzero(~keep) + 1)
+        feedback.warn(f"Left out as totals, units or notes: data row {dropped}.")
     return _rows(table, keep, list(table.columns))
 
 
@@ -108,9 +117,9 @@ def _amounts(table: Layer, column: str) -> np.ndarray:
     for row, cell in enumerate(table.columns[column]):
         if not _blank(cell) and not (_number(cell) and 0 <= cell < np.inf):
             raise UserError(
-                f"Column {column!r} of {table.name} holds {str(cell)!r} in data row {row + 1}, which "
-                "is not an abundance. Replace it with a number of zero or more or, if the column is "
-                "not a species, list it under 'Other columns that are not species' (--keep)."
+                f"Column {column!r} of {table.name} holds {str(cell)!r} in data row {row + 1}, "
+                "which is not an abundance. Replace it with a number of zero or more, or list "
+                "the column under 'Other columns that are not species' (--keep)."
             )
     return np.array([0 if _blank(cell) else cell for cell in table.columns[column]], float)
 
@@ -165,6 +174,8 @@ def _from_long(table: Layer, species: str, fields: SurveyFields, feedback: Feedb
     first_rows, plot_of = _distinct(list(zip(*(map(name_key, table.columns[k]) for k in keys))))
     names = table.columns[species]
     present = np.flatnonzero([not _blank(name) for name in names])
+    if not len(present):
+        raise UserError(f"Column {species!r} of {table.name} is empty. Fill in the species names.")
     species_rows, species_of = _distinct([name_key(name) for name in names[present]])
     repeats = len(set(zip(species_of, plot_of[present]))) < len(present)
     column = _abundance_column(table, fields, repeats)
@@ -236,7 +247,8 @@ def _located(plots: Layer, fields: SurveyFields, feedback: Feedback) -> Layer:
     axes = roles.coordinates(plots, fields.x, fields.y)
     if plots.geometries is None and axes:
         x, y = (_coordinates(plots, axis) for axis in axes)
-        points = np.where(np.isfinite(x + y), shapely.points(x, y), None)
+        points = shapely.points(x, y)
+        points[~np.isfinite(x + y)] = None
         in_degrees = not (np.any(np.abs(x) > 360) or np.any(np.abs(y) > 90))
         crs = plots.crs
         if in_degrees and axes[0] in roles.named(plots, roles.LONGITUDE):

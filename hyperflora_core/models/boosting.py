@@ -53,7 +53,7 @@ class XGBoost(_Boosting):
 
         stored = bytearray(self.array("booster", np.uint8, -1).tobytes())
         self._booster = xgboost.Booster(model_file=stored)
-        self._booster.set_param("nthread", 1)
+        self._booster.set_param({"nthread": 1})
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
         return self._booster.inplace_predict(np.ascontiguousarray(features.T))

@@ -63,9 +63,9 @@ def cross_validate(
         probabilities[test] = model.probabilities(model.recipe.of_samples(values[test]))
         if not importance:
             return None
-        random = np.random.default_rng([fitter.seed, fold])
-        some = random.permutation(test)[:IMPORTANCE_PIXELS]
-        return _accuracy_lost(model, values[some], samples.classes[some], random) * len(test)
+        rng = np.random.default_rng([fitter.seed, fold])
+        some = rng.permutation(test)[:IMPORTANCE_PIXELS]
+        return _accuracy_lost(model, values[some], samples.classes[some], rng) * len(test)
 
     answers = map_threads(run, range(len(folds)), feedback)
     losses = [loss for loss in answers if loss is not None]
@@ -75,7 +75,7 @@ def cross_validate(
 
 
 def _accuracy_lost(
-    model: Classifier, values: np.ndarray, classes: np.ndarray, random: np.random.Generator
+    model: Classifier, values: np.ndarray, classes: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Each region in turn is bridged by a straight line, or shuffled if there are few bands.
 
@@ -89,7 +89,7 @@ def _accuracy_lost(
     for region in band_regions(values.shape[2]):
         changed = values.copy()
         if len(region) < 3:
-            changed[..., region] = values[random.permutation(len(values))][..., region]
+            changed[..., region] = values[rng.permutation(len(values))][..., region]
         else:
             changed[..., region] = _bridged(values, region)
         losses.append(intact - accuracy(changed))

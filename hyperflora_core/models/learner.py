@@ -61,7 +61,7 @@ class Learner:
 
     def array(self, name: str, dtype: type, *shape: int) -> np.ndarray:
         """A stored array, checked against a shape in which -1 means any length."""
-        array = np.array(self.arrays[name], dtype, order="C")
+        array: np.ndarray = np.array(self.arrays[name], dtype, order="C")
         fits = array.ndim == len(shape) and all(n in (-1, m) for n, m in zip(shape, array.shape))
         if not fits:
             raise ValueError(f"{name} has the shape {array.shape}")

@@ -42,10 +42,10 @@ def list_candidates(
         Candidate(name, view, {key: settings[key] for key in LEARNERS[name].settings})
         for name, view in filter(None, itertools.chain(*turns))
     ]
-    candidates, random = list(plain), np.random.default_rng(seed)
+    candidates, rng = list(plain), np.random.default_rng(seed)
     for base in itertools.islice(itertools.cycle(plain), 20 * random_draws):
         space = LEARNERS[base.method].search_space
-        drawn = {key: values[random.integers(len(values))] for key, values in space.items()}
+        drawn = {key: values[int(rng.integers(len(values)))] for key, values in space.items()}
         candidate = Candidate(base.method, base.view, {**base.settings, **drawn})
         if candidate not in candidates and len(candidates) < len(plain) + random_draws:
             candidates.append(candidate)
@@ -86,7 +86,8 @@ def compare(
     samples, folds = samples.subset(keep), folds.subset(keep)
     inner = folds_for_choosing(samples, folds, fitter.seed)
     splits = list(nested_splits(folds, inner))
-    scores, seconds = [], []
+    scores = []
+    seconds: list[float] = []
     for index, candidate in enumerate(candidates):
         if index >= 2 and sum(seconds) > budget_seconds:
             break

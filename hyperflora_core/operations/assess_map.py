@@ -51,15 +51,15 @@ class AssessMap(Operation):
         legend = maps[0].legend
         for other in maps[1:]:
             legend, _ = legend.joined(other.legend)
-        mapped_classes = len(legend)
+        own_names, mapped_classes = legend.names, len(legend)
         legend, _ = legend.joined(labels.legend)
         confusion = _compare(maps, labels, legend, feedback)
         labelled = confusion.labelled > 0
         unknown = [n for n, used in list(zip(legend.names, labelled))[mapped_classes:] if used]
         if mapped_classes and not labelled[:mapped_classes].any():
             raise UserError(
-                f"The labels ({listing(unknown, 4)}) and the map ({listing(maps[0].legend.names, 4)})"
-                " have no class in common. Choose the class field that matches the map."
+                f"The labels ({listing(unknown, 4)}) and the map ({listing(own_names, 4)}) "
+                "have no class in common. Choose the class field that matches the map."
             )
         if unknown:
             feedback.warn(
@@ -71,7 +71,7 @@ class AssessMap(Operation):
                 f"{counted(confusion.unclassified, 'labelled pixel')}."
             )
         feedback.info(
-            f"Overall accuracy: {confusion.overall_accuracy:.1%} of {counted(confusion.total, 'pixel')}."
+            f"Overall accuracy: {confusion.overall_accuracy:.1%} of {confusion.total:,} pixels."
         )
         if self.report:
             from ..reports.accuracy import assessment_report

@@ -14,6 +14,7 @@ from ..parameters import (
     Raster,
     RasterOutput,
     Result,
+    Source,
     VectorOutput,
 )
 from .base import Operation, crs_parameter
@@ -86,12 +87,10 @@ class DiversityMap(Operation):
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
         from ..diversity.species import MAP_INDICES, map_indices
 
-        if not (self.output or self.table):
-            raise UserError("Ask for the diversity map (--output), the table (--table) or both.")
         census = self._census(feedback)
         size = None
         if self.polygons:
-            self._by_polygon(census, feedback, staging)
+            self._by_polygon(census, self.polygons, feedback, staging)
         else:
             size, pixels = self._cell(census.map.grid, feedback)
             method = self._by_cell if self.unit == "grid" else self._by_window
@@ -173,13 +172,15 @@ class DiversityMap(Operation):
             raise UserError("A moving window gives only a raster. Leave out the table (--table).")
         self._write_raster(census.map.grid, census.by_window(pixels, feedback), staging)
 
-    def _by_polygon(self, census: Census, feedback: Feedback, staging: Staging) -> None:
+    def _by_polygon(
+        self, census: Census, polygons: Source, feedback: Feedback, staging: Staging
+    ) -> None:
         import numpy as np
 
         from ..diversity.species import MAP_INDICES
         from ..io.vectors import read_layer, write_layer
 
-        layer = read_layer(self.values["polygons"], self.crs)
+        layer = read_layer(polygons, self.crs)
         shapes = layer.in_pixels(census.map.grid)
         values = census.by_polygon(shapes, feedback.part(0, 0.5))
         empty = int(np.isnan(values[0]).sum())

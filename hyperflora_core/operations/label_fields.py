@@ -31,7 +31,7 @@ def class_field_parameter() -> Parameter[str | None]:
 def zero_parameter() -> Choice:
     return Choice(
         "Zero in a label raster",
-        "Automatic takes zero as unlabelled, unless the raster names it or has another nodata value.",
+        "Automatic means unlabelled, unless the raster names zero or has another nodata value.",
         options={"auto": "Automatic", "none": "Unlabelled", "class": "A class"},
         advanced=True,
     )

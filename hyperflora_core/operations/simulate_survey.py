@@ -13,7 +13,7 @@ STORED_SCALE = 0.0001
 
 
 class SimulateSurvey(Operation):
-    """Makes a simulated drone survey of a desert steppe, to try HyperFlora without data of your own.
+    """Makes a simulated drone survey of a desert steppe, to try HyperFlora without real data.
 
     Five plant species and litter grow sparsely on patchy soil, along a grazing gradient. Pixels
     are 2 cm, so most plants are a few pixels wide, with mixed edges, shadows and sensor noise.

@@ -41,7 +41,7 @@ class TrainClassifier(Operation, LearnerSettings):
     field = class_field_parameter()
     method = Choice(
         "Method",
-        "Automatic compares several learners, with and without spatial context, and keeps the best.",
+        "Automatic keeps the best of several learners, with and without spatial context.",
         options={"auto": "Automatic", **{name: kind.title for name, kind in LEARNERS.items()}},
     )
     context = Choice(

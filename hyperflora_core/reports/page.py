@@ -9,8 +9,8 @@ from typing import Any
 
 import jinja2
 
-from .. import __version__
 from ..errors import listing
+from ..version import __version__
 
 NOT_DEFINED = "\N{EN DASH}"
 

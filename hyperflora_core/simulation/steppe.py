@@ -47,7 +47,7 @@ class Steppe:
 
     def __init__(self, size: int, wavelengths: np.ndarray, seed: int) -> None:
         self.size, self.wavelengths, self._seed = size, wavelengths, seed
-        self._random = np.random.default_rng(seed)
+        self._rng = np.random.default_rng(seed)
         self._scatter_plants()
         self._draw_plants()
         self._gravel = (0.4 + 0.2 * self._field(60) + 0.15 * self._field(2)).clip(0, 1)
@@ -56,26 +56,26 @@ class Steppe:
 
     def _field(self, grain: float) -> np.ndarray:
         """Smooth noise of about unit variance, with features `grain` pixels across."""
-        knots = self._random.standard_normal([int(self.size / grain) + 2] * 2, np.float32)
+        knots = self._rng.standard_normal([int(self.size / grain) + 2] * 2, np.float32)
         return ndimage.zoom(knots, self.size / len(knots), order=3 if grain > 5 else 1)
 
     def _scatter_plants(self) -> None:
-        random, area = self._random, (self.size * PIXEL_METRES) ** 2
+        rng, area = self._rng, (self.size * PIXEL_METRES) ** 2
         grazing = np.linspace(-1, 1, self.size, dtype=np.float32) + 0.35 * self._field(150)
         places, species = [], []
         for index, kind in enumerate(SPECIES):
             density = np.exp(kind.grazing_response * grazing + 0.6 * self._field(70)).ravel()
             count = max(round(kind.per_square_metre * area), 8)
-            places.append(random.choice(len(density), count, p=density / density.sum(dtype=float)))
+            places.append(rng.choice(len(density), count, p=density / density.sum(dtype=float)))
             species.append(np.full(count, index))
         self._species = np.concatenate(species)
         count = len(self._species)
         corners = np.column_stack(np.divmod(np.concatenate(places), self.size))
-        self._centres = corners + random.random((count, 2))
+        self._centres = corners + rng.random((count, 2))
         self._radii = np.array([s.radius for s in SPECIES])[self._species]
-        self._radii *= random.lognormal(0, 0.2, count)
+        self._radii *= rng.lognormal(0, 0.2, count)
         traits = np.array([s.traits for s in SPECIES])[self._species]
-        traits *= random.lognormal(0, TRAIT_VARIATION, traits.shape)
+        traits *= rng.lognormal(0, TRAIT_VARIATION, traits.shape)
         self._spectra = spectra.plant_spectra(self.wavelengths, traits).astype(np.float32)
 
     def _draw_plants(self) -> None:
@@ -88,11 +88,11 @@ class Steppe:
             near = near.overlap(Tile(0, 0, *shape)) or near
             rows, columns = np.ogrid[near.slices]
             down, right = rows + 0.5 - row, columns + 0.5 - column
-            lobes, turn = self._random.integers(3, 7), self._random.uniform(0, 2 * np.pi)
+            lobes, turn = self._rng.integers(3, 7), self._rng.uniform(0, 2 * np.pi)
             outline = radius * (1 + 0.15 * np.sin(lobes * np.arctan2(down, right) + turn))
             # The soft rim stands for thin foliage and the lens's blur: the mixed pixels.
             cover = (0.55 + (outline - np.hypot(down, right)) / 2).clip(0, 1)
-            cover *= self._random.uniform(0.75, 1, cover.shape)
+            cover *= self._rng.uniform(0.75, 1, cover.shape)
             on_top = cover > np.minimum(self._cover[near.slices], 0.5)
             self._plant[near.slices][on_top] = plant
             np.maximum(self._cover[near.slices], cover, out=self._cover[near.slices])
@@ -110,25 +110,26 @@ class Steppe:
         mixed *= self._light[where] * (1 - dimming * self._shade[where])
         noise = spectra.sensor_noise(nm).astype(np.float32)[:, None]
         for offset in range(tile.height):
-            random = np.random.default_rng([self._seed, tile.row + offset])
-            mixed[:, offset] += noise * random.standard_normal((len(nm), tile.width), np.float32)
+            rng = np.random.default_rng([self._seed, tile.row + offset])
+            mixed[:, offset] += noise * rng.standard_normal((len(nm), tile.width), np.float32)
         return mixed
 
     def training_polygons(self, per_class: int) -> tuple[np.ndarray, np.ndarray]:
         """Outlines in pixels and their classes, drawn as a careful person would."""
-        spots = self._random.uniform(0, self.size, (60 * per_class, 2))
+        spots = self._rng.uniform(0, self.size, (60 * per_class, 2))
         options = [
             *zip(self._centres, 0.85 * self._radii, self._species),
             *((spot, 4.0, SOIL) for spot in spots),
         ]
-        outlines, classes = [], []
+        outlines: list[shapely.Polygon] = []
+        classes = []
         angles = np.linspace(0, 2 * np.pi, 8, endpoint=False)
         taken = np.zeros(len(LEGEND), int)
-        for index in self._random.permutation(len(options)):
+        for index in self._rng.permutation(len(options)):
             (row, column), radius, position = options[index]
             if taken[position] == per_class or not radius < min(row, column):
                 continue
-            reach = radius * self._random.uniform(0.9, 1.1, len(angles))
+            reach = radius * self._rng.uniform(0.9, 1.1, len(angles))
             corners = np.column_stack(
                 [column + reach * np.cos(angles), row + reach * np.sin(angles)]
             )
@@ -137,7 +138,7 @@ class Steppe:
                 Tile(int(row), int(column), 1, 1).grown(int(radius) + 2).slices
             ]
             inside = shapely.contains_xy(outline, columns + 0.5, rows + 0.5)
-            fits = inside.any() and 0 < corners.min() and corners.max() < self.size
+            fits = inside.any() and corners.min() > 0 and corners.max() < self.size
             pure = fits and np.mean(self.truth[rows[inside], columns[inside]] == position) >= 0.95
             if pure and not shapely.intersects(outline, outlines).any():
                 outlines.append(outline)
@@ -149,7 +150,7 @@ class Steppe:
         """Centres in pixels of 1 m quadrats, and the percent cover of each class in them."""
         side = round(1 / PIXEL_METRES)
         across = self.size // side
-        cells = np.sort(self._random.permutation(across**2)[:count])
+        cells = np.sort(self._rng.permutation(across**2)[:count])
         corners = np.column_stack(np.divmod(cells, across)) * side
         quadrats = [self.truth[Tile(row, column, side, side).slices] for row, column in corners]
         cover = [np.bincount(q.ravel(), minlength=len(LEGEND)) * 100 / q.size for q in quadrats]

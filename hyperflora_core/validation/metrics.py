@@ -87,8 +87,8 @@ def accuracy_interval(correct: np.ndarray, groups: np.ndarray, seed: int) -> tup
     """A 95% bootstrap interval over groups, since the pixels of a polygon are not independent."""
     groups = np.unique(groups, return_inverse=True)[1]
     hits, sizes = np.bincount(groups, correct), np.bincount(groups)
-    random = np.random.default_rng(seed)
-    draws = (random.integers(len(sizes), size=len(sizes)) for _ in range(1000))
+    rng = np.random.default_rng(seed)
+    draws = (rng.integers(len(sizes), size=len(sizes)) for _ in range(1000))
     low, high = np.percentile([hits[d].sum() / sizes[d].sum() for d in draws], (2.5, 97.5))
     return float(low), float(high)
 

@@ -1,0 +1,61 @@
+"""These tests run in QGIS's own Python, through `scripts/in-qgis`."""
+
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hyperflora.scripts import headless
+from qgis.core import QgsProject
+
+
+@pytest.fixture(scope="session", autouse=True)
+def plugin(tmp_path_factory):
+    application, plugin = headless.start(tmp_path_factory.mktemp("profile"))
+    sys.modules["qgis"].application = application  # it must outlive every layer
+    plugin.engine.keep_spare()
+    yield plugin
+    plugin.unload()
+
+
+@pytest.fixture(autouse=True)
+def project(plugin):
+    yield QgsProject.instance()
+    QgsProject.instance().clear()
+
+
+@pytest.fixture(scope="session")
+def survey(plugin, tmp_path_factory):
+    import processing
+
+    folder = tmp_path_factory.mktemp("survey")
+    names = {
+        "OUTPUT": "cube.tif",
+        "LABELS": "labels.gpkg",
+        "PLOTS": "plots.gpkg",
+        "TRUTH": "truth.tif",
+    }
+    files = {key: str(folder / name) for key, name in names.items()}
+    processing.run(
+        "hyperflora:simulatesurvey", {"SIZE": 200, "BANDS": 30, "POLYGONS_PER_CLASS": 8, **files}
+    )
+    model = str(folder / "model.hfmodel")
+    training = {
+        "INPUT": files["OUTPUT"],
+        "LABELS": files["LABELS"],
+        "METHOD": "lda",
+        "MODEL": model,
+    }
+    processing.run("hyperflora:trainclassifier", training)
+    return SimpleNamespace(
+        cube=files["OUTPUT"],
+        labels=files["LABELS"],
+        plots=files["PLOTS"],
+        truth=files["TRUTH"],
+        model=model,
+    )
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).resolve().parents[2]

@@ -1,0 +1,238 @@
+"""The toolbox: every algorithm runs, gets what the user sees, and loads styled results."""
+
+import json
+import os
+import zipfile
+from pathlib import Path
+
+import processing
+import pytest
+from hyperflora.scripts.headless import run_and_load
+from osgeo import gdal
+from qgis.core import (
+    QgsApplication,
+    QgsCategorizedSymbolRenderer,
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsFillSymbol,
+    QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingModelChildAlgorithm,
+    QgsProcessingModelChildParameterSource,
+    QgsRasterLayer,
+    QgsRasterRange,
+    QgsRendererCategory,
+    QgsVectorLayer,
+)
+
+TEMPORARY = "TEMPORARY_OUTPUT"
+# Algorithm, parameters (names in lower case are the survey's files), and a check of the results.
+CASES = {
+    "installengine": (
+        {"PYTHON": os.environ["HYPERFLORA_PYTHON"]},
+        lambda r: Path(r["ENGINE"]).exists(),
+    ),
+    "simulatesurvey": (
+        {"SIZE": 100, "BANDS": 5, "OUTPUT": TEMPORARY},
+        lambda r: QgsRasterLayer(r["OUTPUT"]).bandCount() == 5,
+    ),
+    "describe": ({"INPUT": "cube"}, lambda r: (r["BANDS"], r["WAVELENGTHS_NM"][-1]) == (30, 1000)),
+    "trainclassifier": (
+        {
+            "INPUT": "cube",
+            "LABELS_RASTER": "truth",
+            "METHOD": 5,
+            "MODEL": TEMPORARY,
+            "REPORT": TEMPORARY,
+        },
+        lambda r: r["CHOSEN_METHOD"] == "lda" and r["KAPPA"] > 0.7 and Path(r["REPORT"]).exists(),
+    ),
+    "classify": (
+        {"INPUT": "cube", "MODEL": "model", "OUTPUT": TEMPORARY},
+        lambda r: r["CLASSIFIED_PIXELS"] == 40_000 and r["MAPS"] == [r["OUTPUT"]],
+    ),
+    "assessmap": ({"INPUT": "truth", "LABELS": "labels"}, lambda r: r["OVERALL_ACCURACY"] > 0.95),
+    "diversitymap": (
+        {
+            "INPUT": "truth",
+            "EXCLUDE": "Bare soil, 6",
+            "MERGE": ["1", "grass", 3, "grass"],
+            "OUTPUT": TEMPORARY,
+        },
+        lambda r: r["RICHNESS"] == 4,
+    ),
+    "diversityindices": ({"INPUT": "plots", "OUTPUT": TEMPORARY}, lambda r: r["SPECIES"] == 5),
+}
+
+
+def provider():
+    return QgsApplication.processingRegistry().providerById("hyperflora")
+
+
+def test_every_algorithm_has_a_case():
+    assert {algorithm.name() for algorithm in provider().algorithms()} == set(CASES)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_algorithm(name, survey):
+    parameters, check = CASES[name]
+    parameters = {key: vars(survey).get(str(value), value) for key, value in parameters.items()}
+    results = processing.run(f"hyperflora:{name}", parameters)
+    assert check(results), results
+
+
+def test_choices_keep_the_positions_that_saved_workflows_hold():
+    def positions(algorithm, name, choices):
+        convert = provider().algorithm(algorithm).preprocessParameters
+        return [convert({name: choice})[name] for choice in choices.split()] == list(
+            range(len(choices.split()))
+        )
+
+    assert positions(
+        "trainclassifier", "METHOD", "auto random-forest extra-trees svm knn lda xgboost catboost"
+    )
+    assert positions("trainclassifier", "VALIDATION", "auto polygons blocks")
+    assert positions("trainclassifier", "CONTEXT", "auto on off")
+    assert positions("classify", "CONTEXT", "auto on off")
+    assert positions("assessmap", "ZERO", "auto none class")
+    assert positions("diversitymap", "UNIT", "grid window")
+
+
+def trained_classes(survey, labels, **more):
+    parameters = {
+        "INPUT": survey.cube,
+        "LABELS": labels,
+        "METHOD": "lda",
+        "MODEL": TEMPORARY,
+        **more,
+    }
+    with zipfile.ZipFile(
+        processing.run("hyperflora:trainclassifier", parameters)["MODEL"]
+    ) as model:
+        classes = json.loads(model.read("model.json"))["legend"]["classes"]
+    return {item["name"]: item["colour"] for item in classes}
+
+
+def test_selected_features_of_a_scratch_layer_in_another_crs(survey, project):
+    request = QgsFeatureRequest().setDestinationCrs(
+        QgsCoordinateReferenceSystem("EPSG:4326"), project.transformContext()
+    )
+    scratch = QgsVectorLayer(survey.labels).materialize(request)
+    project.addMapLayer(scratch)
+    scratch.selectByExpression("code IN (2, 7)")
+    selected = QgsProcessingFeatureSourceDefinition(scratch.id(), selectedFeaturesOnly=True)
+    assert list(trained_classes(survey, selected)) == ["Artemisia frigida", "Bare soil"]
+
+
+def test_filters_unsaved_edits_and_layer_colours(survey):
+    layer = QgsVectorLayer(survey.labels)
+    litter = QgsFeature(next(layer.getFeatures("code = 6")))
+    layer.setSubsetString("code IN (1, 7)")
+    category = QgsRendererCategory("Unsaved", QgsFillSymbol.createSimple({"color": "#123456"}), "")
+    layer.setRenderer(QgsCategorizedSymbolRenderer("class", [category]))
+    layer.startEditing()
+    litter["class"] = "Unsaved"
+    layer.addFeature(litter)
+    classes = trained_classes(survey, layer, FIELD="class")
+    layer.rollBack()
+    assert list(classes) == ["Stipa breviflora", "Unsaved", "Bare soil"]
+    assert classes["Unsaved"] == "#123456"
+
+
+def test_crs_and_nodata_from_the_layer_properties(survey):
+    layer = QgsRasterLayer(survey.truth)
+    layer.setCrs(QgsCoordinateReferenceSystem("EPSG:32650"))
+    assert processing.run("hyperflora:describe", {"INPUT": layer})["CRS"] == "EPSG:32650"
+    layer.dataProvider().setUserNoDataValue(1, [QgsRasterRange(1, 2)])
+    assert (
+        processing.run("hyperflora:diversitymap", {"INPUT": layer, "OUTPUT": TEMPORARY})["RICHNESS"]
+        == 3
+    )
+
+
+def test_a_csv_with_a_title_and_decimal_commas(tmp_path):
+    path = tmp_path / "survey.csv"
+    path.write_text("Survey 2024;;;;\n\nplot;lon;lat;a;b\nA;10,5;50,5;1,5;1,5\n", encoding="utf-8")
+    output = processing.run(
+        "hyperflora:diversityindices", {"INPUT": str(path), "OUTPUT": TEMPORARY}
+    )["OUTPUT"]
+    layer = QgsVectorLayer(output)
+    plot = next(layer.getFeatures())
+    assert (plot["gini_simpson"], plot.geometry().asWkt()) == (0.5, "Point (10.5 50.5)")
+
+
+def test_labels_are_needed_in_exactly_one_field(survey):
+    for labels in ({}, {"LABELS": survey.labels, "LABELS_RASTER": survey.truth}):
+        with pytest.raises(QgsProcessingException, match="Fill in one of"):
+            processing.run("hyperflora:assessmap", {"INPUT": survey.truth, **labels})
+
+
+def legend_of(layer):
+    return {item.label: item.color.name() for item in layer.renderer().classes()}
+
+
+def test_results_load_styled(survey, project):
+    run_and_load(
+        "hyperflora:classify",
+        INPUT=survey.cube,
+        MODEL=survey.model,
+        OUTPUT=TEMPORARY,
+        CONFIDENCE=TEMPORARY,
+    )
+    run_and_load("hyperflora:diversitymap", INPUT=survey.truth, OUTPUT=TEMPORARY)
+    run_and_load("hyperflora:diversityindices", INPUT=survey.plots, OUTPUT=TEMPORARY)
+    layers = {layer.name(): layer for layer in project.mapLayers().values()}
+    assert len(legend_of(layers["Species map"])) == 7
+    assert legend_of(layers["Species map"])["Artemisia frigida"] == "#0072b2"
+    assert layers["Confidence"].renderer().classificationMax() == 1
+    assert layers["Diversity map"].renderer().inputBand() == 2
+    assert layers["Plot diversity"].renderer().classAttribute() == "shannon"
+
+
+def test_a_map_opened_later_has_its_legend_without_the_plugin(survey):
+    assert legend_of(QgsRasterLayer(survey.truth))["Artemisia frigida"] == "#0072b2"
+
+
+def test_each_image_that_gets_its_own_map_is_loaded(survey, project, tmp_path):
+    again = str(tmp_path / "again.tif")
+    gdal.Translate(again, survey.cube)
+    run_and_load(
+        "hyperflora:classify", INPUT=[survey.cube, again], MODEL=survey.model, OUTPUT=TEMPORARY
+    )
+    names = sorted(layer.name() for layer in project.mapLayers().values() if legend_of(layer))
+    assert names == ["Species map: again", "Species map: cube"]
+
+
+def test_the_mapping_dialog_starts_with_the_last_model(survey):
+    training = {"INPUT": survey.cube, "LABELS": survey.labels, "METHOD": "lda", "MODEL": TEMPORARY}
+    model = processing.run("hyperflora:trainclassifier", training)["MODEL"]
+    mapping = provider().algorithm("classify").create()
+    assert mapping.parameterDefinition("MODEL").defaultValueForGui() == model
+    assert mapping.parameterDefinition("MODEL").defaultValue() is None
+
+
+def test_the_steps_chain_in_a_model(survey):
+    fixed = QgsProcessingModelChildParameterSource.fromStaticValue
+    output = QgsProcessingModelChildParameterSource.fromChildOutput
+    steps = {
+        "trainclassifier": {
+            "INPUT": fixed(survey.cube),
+            "LABELS": fixed(survey.labels),
+            "METHOD": fixed(5),
+        },
+        "classify": {"INPUT": fixed(survey.cube), "MODEL": output("trainclassifier", "MODEL")},
+        "assessmap": {"INPUT": output("classify", "MAPS"), "LABELS_RASTER": fixed(survey.truth)},
+        "diversitymap": {"INPUT": output("classify", "OUTPUT")},
+    }
+    model = QgsProcessingModelAlgorithm("chain")
+    for name, sources in steps.items():
+        child = QgsProcessingModelChildAlgorithm(f"hyperflora:{name}")
+        child.setChildId(name)
+        for key, source in sources.items():
+            child.addParameterSources(key, [source])
+        model.addChildAlgorithm(child)
+    results = processing.run(model, {})["CHILD_RESULTS"]
+    assert results["assessmap"]["OVERALL_ACCURACY"] > 0.8
+    assert results["diversitymap"]["RICHNESS"] == 5
