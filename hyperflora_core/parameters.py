@@ -25,6 +25,7 @@ class Source:
     path: str
     layer: str | None = None
     title: str | None = None
+    origin: str | None = None  # the user's own file, where `path` is an export of it
     crs: str | None = None
     nodata: Sequence[Sequence[float]] = ()  # closed ranges, beside the file's own value
     legend_field: str | None = None

@@ -88,7 +88,8 @@ def vector_source(
             for category in renderer.categories()
             if isinstance(category.value(), (str, int, float))
         ]
-    return {**source, "path": _export(features, context)}
+    origin = _location(layer).get("path") if layer else None
+    return {**source, "path": _export(features, context), "origin": origin}
 
 
 def _is_untouched_table(layer: QgsVectorLayer) -> bool:

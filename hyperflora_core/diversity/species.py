@@ -41,20 +41,20 @@ class SpeciesList:
         cls, legend: Legend, exclude: Sequence[str] | None, merge: Mapping[str, str]
     ) -> SpeciesList:
         """With `exclude` None, classes are judged by name; "none" excludes nothing."""
-        merged = {legend.position(name): species for name, species in merge.items()}
+        renamed = list(legend.names)
+        for name, species in merge.items():
+            is_code = species in map(str, legend.codes)
+            renamed[legend.position(name)] = (
+                legend.names[legend.position(species)] if is_code else species
+            )
         if exclude is None:
-            out = {p for p, name in enumerate(legend.names) if is_not_plant(name)} - set(merged)
+            out = {position for position, name in enumerate(renamed) if is_not_plant(name)}
         else:
-            out = {legend.position(name) for name in exclude if name_key(name) != "none"}
-        names: dict[str, str] = {}
-        keys = {}
-        for position, name in enumerate(legend.names):
-            if position not in out:
-                species = merged.get(position, name)
-                if species in map(str, legend.codes):
-                    species = legend.names[legend.position(species)]
-                keys[position] = name_key(species)
-                names.setdefault(keys[position], species)
+            listed = [legend.position(name) for name in exclude if name_key(name) != "none"]
+            gone = {name_key(legend.names[position]) for position in listed}
+            out = {*listed, *(p for p, name in enumerate(renamed) if name_key(name) in gone)}
+        keys = {p: name_key(name) for p, name in enumerate(renamed) if p not in out}
+        names = {key: renamed[position] for position, key in keys.items()}
         if not names:
             raise UserError("No class of the map counts as a plant. Exclude fewer classes.")
         order = list(names)

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import rasterio
-from rasterio.enums import Resampling
+from rasterio.enums import MaskFlags, Resampling
 from rasterio.warp import reproject
 
 from ..errors import UserError
@@ -28,6 +28,13 @@ IMAGE_TAG = "HYPERFLORA_IMAGE"
 NO_CLASS_NAMES = ("unclassified", "unlabelled", "unlabeled", "nodata", "no data")
 
 
+def _read_unmasked(dataset: Any, tile: Tile) -> np.ndarray:
+    stored = dataset.read(1, window=tile.window)
+    if MaskFlags.per_dataset in dataset.mask_flag_enums[0]:
+        return np.where(dataset.read_masks(1, window=tile.window), stored, np.nan)
+    return stored
+
+
 class ClassMap:
     """Reads as positions in `legend`, with -1 where there is no class.
 
@@ -36,9 +43,7 @@ class ClassMap:
 
     def __init__(self, source: Source, fallback_crs: str | None = None, zero: str = "auto") -> None:
         self.name = source.name
-        self.path = Path(source.path)
-        if self.path.suffix.lower() == ".hdr":
-            self.path = envi.binary_beside(self.path)
+        self.path = envi.binary_of(Path(source.path))
         with open_raster(self.path) as dataset:
             if dataset.count != 1:
                 raise UserError(
@@ -47,10 +52,11 @@ class ClassMap:
                 )
             self.grid = Grid.of(dataset, source, fallback_crs)
             self.tags: dict[str, str] = dataset.tags()
+            self.files: list[str] = dataset.files
             nodata = dataset.nodata
             present = self._count_codes(dataset, source)
             known, own_codes = self._known_classes(dataset, present)
-        self.image_stem = self.tags.get(IMAGE_TAG, self.path.stem)
+        self.image_path = Path(self.tags.get(IMAGE_TAG, self.path))
         for value, label, colour in source.legend:
             if value in present:
                 keep_name = known.get(value, (None, None))[0] if label == str(value) else label
@@ -67,7 +73,7 @@ class ClassMap:
     def _count_codes(self, dataset: Any, source: Source) -> Counter[int]:
         codes: Counter[int] = Counter()
         for tile in Tiling.plan(self.grid.shape, dataset.block_shapes[0], 16).tiles:
-            stored = dataset.read(1, window=tile.window)
+            stored = _read_unmasked(dataset, tile)
             if stored.dtype == np.uint8:
                 values, counts = np.arange(256), np.bincount(stored.ravel(), minlength=256)
             else:
@@ -108,7 +114,7 @@ class ClassMap:
         positions = np.full((tile.height, tile.width), -1, np.int16)
         if (shared := tile.overlap(self.grid.whole)) and len(self.legend):
             with open_raster(self.path) as dataset:
-                stored = dataset.read(1, window=shared.window)
+                stored = _read_unmasked(dataset, shared)
             positions[shared.within(tile).slices] = self._positions(stored)
         return positions
 

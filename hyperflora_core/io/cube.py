@@ -15,21 +15,26 @@ from rasterio.enums import ColorInterp, MaskFlags
 
 from ..errors import UserError
 from ..parameters import Source
+from ..spectra.axis import Axis
 from ..spectra.bands import nanometres_per_unit
 from ..tiling import Tile, cut
 from . import envi
 from .grid import Grid, open_raster
 
 SAMPLE_PIXELS = 2000
+# In every band of a pixel these mean no data, although no header may say so.
+FILLS = (0, -999, -9999, -32767, -32768, 32767, 65535)
+SCALE_TAG = "HYPERFLORA_SCALE"  # says that the file's scale holds even if it is 1
+SAME_PIXELS_TAG = "HYPERFLORA_SAME_PIXELS"  # on a VRT that only adds metadata
 _WAVELENGTH_IN_NAME = re.compile(r"(\d+\.?\d*)\s*(?:nm\b|nanomet|[uµμ]m\b|micromet)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Pixels from all over a cube, as stored, and the bands that turned out to hold no data."""
+    """Pixels from all over a cube, as stored, and the share of them that each band lacks."""
 
     pixels: np.ndarray
-    empty_bands: np.ndarray
+    missing_share: np.ndarray
 
 
 class Cube:
@@ -37,21 +42,21 @@ class Cube:
 
     def __init__(self, source: Source, fallback_crs: str | None = None) -> None:
         self.name = source.name
-        self.path = Path(source.path)
-        if self.path.suffix.lower() == ".hdr":
-            self.path = envi.binary_beside(self.path)
+        self.path = envi.binary_of(Path(source.path))
+        header, self._binary = envi.describe(self.path)
         with open_raster(self.path) as dataset:
             if not dataset.count:
                 raise UserError(f"{self.name} holds several data sets. Save one as a GeoTIFF.")
-            self.grid = Grid.of(dataset, source, fallback_crs)
             self.files: list[str] = dataset.files
             self.count: int = dataset.count
             self.dtype = np.result_type(*dataset.dtypes)
+            self.grid = Grid.of(dataset, source, fallback_crs, header)
             self.block: tuple[int, int] = dataset.block_shapes[0]
             self._masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
-            header_path = envi.header_beside(self.path) if dataset.driver == "ENVI" else None
-            header = envi.read_header(header_path) if header_path else {}
-            self._binary = envi.RawBinary.from_header(self.path, header) if header else None
+            if SAME_PIXELS_TAG in dataset.tags() and len(self.files) > 1:
+                _, self._binary = envi.describe(Path(self.files[1]))
+            if self._binary:
+                self.block = (1, self.grid.width)
             self._describe_bands(dataset, header)
             self._describe_values(dataset, header, source)
 
@@ -97,20 +102,32 @@ class Cube:
             self._declared_bad |= usable == 0
 
     def _describe_values(self, dataset: Any, header: dict[str, str], source: Source) -> None:
-        gains, self.offsets = np.array(dataset.scales), np.array(dataset.offsets)
-        divisor = header.get("reflectance scale factor") or dataset.tags(ns="ENVI").get(
-            "reflectance_scale_factor"
+        # An ENVI header outranks whatever an older .aux.xml beside it says.
+        gains, offsets = (
+            np.array(known)
+            if (listed := self._numbers(envi.items(header.get(key, "")), key)) is None
+            else listed
+            for key, known in (
+                ("data gain values", dataset.scales),
+                ("data offset values", dataset.offsets),
+            )
         )
-        self.declared_scale: float | None = None
-        if np.any(gains != 1):
-            self.declared_scale = float(np.median(gains))
-        elif divisor and re.fullmatch(r"\d+\.?\d*(e[+-]?\d+)?", divisor) and float(divisor) > 1:
-            # A factor of 1 is what many programs write when they do not know.
-            self.declared_scale = 1 / float(divisor)
+        common = float(np.median(gains))
+        if common <= 0:
+            raise UserError(f"{self.name} states a scale of {common:g}. Correct it.")
+        factor = header.get("reflectance scale factor")
+        self.declared_scale = envi.scale_factor(
+            factor or dataset.tags(ns="ENVI").get("reflectance_scale_factor")
+        )
+        if np.any(gains != 1) or SCALE_TAG in dataset.tags():
+            self.declared_scale = common
         # Each band relative to the common scale, so that one factor serves the whole cube.
-        self._gains = gains / np.median(gains)
-        self.offsets /= np.median(gains)
-        self.nodata: float | None = dataset.nodata
+        self.gains, self.offsets = gains / common, offsets / common
+        self.values_are_stored = bool(np.all(self.gains == 1) and not self.offsets.any())
+        ignored = header.get("data ignore value", "")
+        self.nodata: float | None = (
+            float(ignored) if envi.NUMBER.fullmatch(ignored) else dataset.nodata
+        )
         self._nodata_ranges = source.nodata
 
     def read_stored(self, tile: Tile, bands: np.ndarray) -> np.ndarray:
@@ -131,31 +148,49 @@ class Cube:
             tests[0] |= test
         return tests[0] if tests else None
 
+    def _filled(self, stored: np.ndarray, fills: Sequence[int] = FILLS) -> np.ndarray:
+        middle = stored[len(stored) // 2]
+        filled = np.isin(middle, fills)
+        return filled & (stored == middle).all(axis=0) if filled.any() else filled
+
+    def _decode(
+        self, tile: Tile, bands: np.ndarray, scale: float, out: np.ndarray, fills: Sequence[int]
+    ) -> tuple[np.ndarray | None, np.ndarray]:
+        """Fill `out`; return the single values that are missing, and the pixels that are."""
+        stored = self.read_stored(tile, bands)
+        with np.errstate(over="ignore", invalid="ignore"):
+            out[...] = stored
+            if scale != 1 or not self.values_are_stored:
+                out *= (self.gains[bands] * scale).astype(np.float32)[:, None, None]
+        if self.offsets.any():
+            out += (self.offsets[bands] * scale).astype(np.float32)[:, None, None]
+        void = self._filled(stored, fills)
+        if self._masked:
+            with open_raster(self.path) as dataset:
+                void |= dataset.read_masks(1, window=tile.window) == 0
+        return self._missing(stored), void
+
     def read(
         self, tile: Tile, bands: np.ndarray, scale: float, out: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Scaled float32 values, and the pixels that have data in every band; others are 0."""
-        stored = self.read_stored(tile, bands)
-        values = np.empty(stored.shape, np.float32) if out is None else out
-        with np.errstate(over="ignore", invalid="ignore"):
-            values[...] = stored
-            values *= (self._gains[bands] * scale).astype(np.float32)[:, None, None]
-        if self.offsets.any():
-            values += (self.offsets[bands] * scale).astype(np.float32)[:, None, None]
-        missing = self._missing(stored)
-        valid = np.ones(stored.shape[1:], bool)
+        values = np.empty((len(bands), tile.height, tile.width), np.float32) if out is None else out
+        missing, void = self._decode(tile, bands, scale, values, FILLS)
         if missing is not None:
-            valid &= ~missing.any(axis=0)
-        # Strip borders are often filled with zeros that no header mentions.
-        dark = stored[len(bands) // 2] == 0
-        if dark.any():
-            valid &= stored.any(axis=0)
-        if self._masked:
-            with open_raster(self.path) as dataset:
-                valid &= dataset.read_masks(1, window=tile.window) > 0
-        if not valid.all():
-            np.copyto(values, 0, where=~valid)
-        return values, valid
+            void |= missing.any(axis=0)
+        if void.any():
+            np.copyto(values, 0, where=void)
+        return values, ~void
+
+    def read_values(
+        self, tile: Tile, bands: np.ndarray, fills: Sequence[int] = FILLS
+    ) -> np.ndarray:
+        """Float32 values in the file's own units, with NaN for each one that is missing."""
+        values = np.empty((len(bands), tile.height, tile.width), np.float32)
+        for where in self._decode(tile, bands, 1, values, fills):
+            if where is not None and where.any():
+                np.copyto(values, np.nan, where=where)
+        return values
 
     @cached_property
     def sample(self) -> Sample:
@@ -167,14 +202,16 @@ class Cube:
             stored = np.array(self.read_stored(tiles[index], bands)).reshape(self.count, -1)
             stored = stored[:, :: max(stored.shape[1] * 6 // SAMPLE_PIXELS, 1)]
             missing = self._missing(stored)
-            values = stored * self._gains[:, None] + self.offsets[:, None]
+            values = stored * self.gains[:, None] + self.offsets[:, None]
             if missing is not None:
                 values[missing] = np.nan
-            parts.append(values[:, (~np.isnan(values) & (stored != 0)).any(axis=0)].T)
+            parts.append(
+                values[:, (~np.isnan(values) & (stored != 0)).any(axis=0) & ~self._filled(stored)].T
+            )
             if sum(map(len, parts)) >= SAMPLE_PIXELS:
                 break
         pixels = np.concatenate(parts)
-        return Sample(pixels, np.isnan(pixels).sum(axis=0) > len(pixels) / 2)
+        return Sample(pixels, np.isnan(pixels).sum(axis=0) / max(len(pixels), 1))
 
     def sample_pixels(self, bands: np.ndarray) -> np.ndarray:
         pixels = self.sample.pixels[:, bands]
@@ -183,7 +220,16 @@ class Cube:
     @property
     def bad_bands(self) -> np.ndarray:
         """Marked as bad in the file, or nodata in most pixels."""
-        return self._declared_bad | self.sample.empty_bands
+        return self._declared_bad | (self.sample.missing_share > 0.5)
+
+    @property
+    def unreliable_bands(self) -> np.ndarray:
+        """Those that would leave many pixels unclassified if a model needed them."""
+        return self._declared_bad | (self.sample.missing_share > 0.02)
+
+    @property
+    def axis(self) -> Axis:
+        return Axis(self.bad_bands, self.wavelengths, self.fwhm)
 
     @cached_property
     def fingerprint(self) -> str:

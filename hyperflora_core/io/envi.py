@@ -12,12 +12,17 @@ from ..errors import UserError
 from ..tiling import Tile
 
 BINARY_SUFFIXES = ("", ".bil", ".bip", ".bsq", ".img", ".dat", ".raw", ".bin", ".cue", ".sli")
+OTHER_FORMATS = (".tif", ".tiff", ".vrt", ".jp2", ".png", ".jpg", ".nc", ".h5", ".gpkg")
 AXES = {"bsq": "brc", "bil": "rbc", "bip": "rcb"}  # band, row and column, as stored
 DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
+NUMBER = re.compile(r"[+-]?\d+\.?\d*([eE][+-]?\d+)?")
 _ENTRY = re.compile(r"^([^=;\n]{1,200})=[ \t]*(?:\s*\{([^}]*)\}|(.*))", re.MULTILINE)
 
 
-def binary_beside(header: Path) -> Path:
+def binary_of(header: Path) -> Path:
+    """The binary that a header describes. Any other file is its own answer."""
+    if header.suffix.lower() != ".hdr":
+        return header
     stem = header.with_suffix("")
     for suffix in BINARY_SUFFIXES:
         for path in (Path(f"{stem}{suffix}"), Path(f"{stem}{suffix.upper()}")):
@@ -44,6 +49,43 @@ def read_header(path: Path) -> dict[str, str]:
 
 def items(value: str) -> list[str]:
     return [item.strip() for item in value.split(",") if item.strip()]
+
+
+def scale_factor(text: str | None) -> float | None:
+    """From `reflectance scale factor`. Many programs write 1 when they do not know."""
+    return 1 / float(text) if text and NUMBER.fullmatch(text) and float(text) > 1 else None
+
+
+def describe(path: Path) -> tuple[dict[str, str], RawBinary | None]:
+    """The header that describes this file, if any, and its pixels if they are plain."""
+    header_path = header_beside(path)
+    header = read_header(header_path) if header_path else {}
+    kind, suffix = header.get("file type", "").lower(), path.suffix.lower()
+    if "library" in kind:
+        raise UserError(f"{path.name} is a spectral library. Open it with 'Import field spectra'.")
+    # cube.hdr beside cube.tif belongs to cube.bil, unless ENVI wrote it for the TIFF.
+    if suffix in OTHER_FORMATS:
+        return (header if "tiff" in kind and suffix.startswith(".tif") else {}), None
+    return header, RawBinary.from_header(path, header)
+
+
+def standard_map_info(text: str) -> str | None:
+    """`map info` as GDAL expects it, or None if it is so already.
+
+    Some vendors write a UTM latitude band for the hemisphere, and leave out the equals signs.
+    """
+    words = [re.sub(r"(?i)^(units|rotation)\s+(?![\s=])", r"\1=", word) for word in items(text)]
+    if (
+        len(words) > 8
+        and words[0].upper() == "UTM"
+        and len(words[8]) == 1
+        and NUMBER.fullmatch(words[4])
+    ):
+        band = words[8].upper()
+        # S is South to some, and the band from 32 to 40 degrees north to others.
+        north = 3.5e6 < float(words[4]) < 4.45e6 if band == "S" else band >= "N"
+        words[8] = "North" if north else "South"
+    return None if words == items(text) else ", ".join(words)
 
 
 @dataclass(frozen=True)

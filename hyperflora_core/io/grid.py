@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from rasterio.warp import transform as transform_points
 from ..errors import UserError
 from ..parameters import Source
 from ..tiling import Tile
+from . import envi
 
 EARTH_RADIUS_M = 6_371_008.8
 
@@ -39,6 +41,18 @@ def open_raster(path: str | Path, **options: Any) -> Iterator[Any]:
             ) from error
         with dataset:
             yield dataset
+
+
+def _from_map_info(map_info: str) -> tuple[Affine, CRS | None]:
+    """GDAL interprets ENVI's map info only as part of a file, so it gets one of two pixels."""
+    with tempfile.TemporaryDirectory() as folder:
+        header = (
+            f"ENVI\nsamples = 2\nlines = 1\nbands = 1\ndata type = 1\nmap info = {{{map_info}}}\n"
+        )
+        Path(folder, "tiny.hdr").write_text(header, encoding="utf-8")
+        Path(folder, "tiny").write_bytes(bytes(2))
+        with open_raster(Path(folder, "tiny")) as dataset:
+            return dataset.transform, dataset.crs
 
 
 def parse_crs(text: str | None) -> CRS | None:
@@ -81,11 +95,20 @@ class Grid:
     crs: CRS | None
 
     @classmethod
-    def of(cls, dataset: Any, source: Source, fallback_crs: str | None = None) -> Grid:
-        grid = cls(dataset.height, dataset.width, dataset.transform, None)
+    def of(
+        cls,
+        dataset: Any,
+        source: Source,
+        fallback_crs: str | None = None,
+        header: Mapping[str, str] | None = None,
+    ) -> Grid:
+        transform, own_crs = dataset.transform, dataset.crs
+        if map_info := header and envi.standard_map_info(header.get("map info", "")):
+            transform, own_crs = _from_map_info(map_info)
+        grid = cls(dataset.height, dataset.width, transform, None)
         if not grid.georeferenced:
             return grid
-        crs = parse_crs(source.crs) or _on_earth(dataset.crs) or parse_crs(fallback_crs)
+        crs = parse_crs(source.crs) or _on_earth(own_crs) or parse_crs(fallback_crs)
         return replace(grid, crs=crs)
 
     @property
@@ -99,6 +122,15 @@ class Grid:
     @property
     def georeferenced(self) -> bool:
         at_origin = self.transform in (Affine.identity(), Affine.scale(1, -1))
+        return self.crs is not None or not at_origin
+
+    @property
+    def located(self) -> bool:
+        """Whether it has a place of its own. Scans may have a pixel size and still share one."""
+        at_origin = self.transform.c == 0 and self.transform.f in (
+            0,
+            -self.transform.e * self.height,
+        )
         return self.crs is not None or not at_origin
 
     @property

@@ -18,7 +18,7 @@ from ..tiling import Tile
 from .class_maps import ClassMap
 from .grid import Grid
 from .label_classes import class_field, read_classes
-from .pairing import names_image, pair_files
+from .pairing import image_named, pair_files
 from .vectors import Layer, burn, is_vector, read_layer
 
 LABEL_TILE = (1024, 1024)
@@ -27,10 +27,10 @@ DISPUTED = -2  # labelled as two classes at once
 
 
 class Image(NamedTuple):
-    """What labels are laid on: a grid, and the stems of the files behind it."""
+    """What labels are laid on: a grid, and the files behind it."""
 
     grid: Grid
-    stems: Sequence[str]
+    paths: Sequence[Path]
 
 
 class Burned(NamedTuple):
@@ -70,6 +70,7 @@ class Labels:
         self._feedback = feedback
         self._drawn: list[_Drawn] = []
         self._rasters: list[tuple[ClassMap, np.ndarray]] = []
+        self._pixel_size = 0.0
         self.feature_count = 0
         self.legend = Legend(())
         vectors = [is_vector(source) for source in sources]
@@ -124,6 +125,16 @@ class Labels:
             )
         if disputed:
             self._feedback.warn(f"Left out: {counted(disputed, 'pixel')} labelled as two classes.")
+        expected = sum(
+            raster.pixel_counts.sum()
+            * (size / self._pixel_size if size and self._pixel_size else 1) ** 2
+            for raster, _ in self._rasters
+            for size in [raster.grid.pixel_size]
+        )
+        if pixels + disputed < 0.9 * expected:
+            self._feedback.warn(
+                f"About {1 - pixels / expected:.0%} of the labels lie outside the images."
+            )
         usable = sum(int((drawn.classes >= 0).sum()) for drawn in self._drawn)
         if features < usable:
             self._feedback.warn(
@@ -132,15 +143,18 @@ class Labels:
             )
 
     def place(self, images: Sequence[Image]) -> list[PlacedLabels]:
-        located = all(image.grid.georeferenced for image in images) and all(
-            raster.grid.georeferenced for raster, _ in self._rasters
+        located = all(image.grid.located for image in images) and all(
+            raster.grid.located for raster, _ in self._rasters
         )
         tagged = bool(self._drawn) and all(
             drawn.images is not None and any(drawn.images) for drawn in self._drawn
         )
         owners = None
+        self._pixel_size = max(image.grid.pixel_size or 0 for image in images)
         if not located and not tagged:
-            owners = pair_files(self._stems, [image.stems[0] for image in images], self._feedback)
+            owners = pair_files(
+                self._stems, [image.paths[0].stem for image in images], self._feedback
+            )
         placed: list[PlacedLabels] = []
         for index, image in enumerate(images):
             own = [i for i in range(len(self._stems)) if owners is None or owners[i] == index]
@@ -157,13 +171,12 @@ def _meant_for(drawn: _Drawn, image: Image, images: Sequence[Image], tagged: boo
     """A feature that names an image goes to that one; any other goes where it lies."""
     if not tagged or drawn.images is None:
         return drawn.classes >= 0
-    stems = [stem for other in images for stem in other.stems]
+    paths = [path for other in images for path in other.paths]
 
     def belongs(value: object) -> bool:
-        if any(names_image(value, stem) for stem in image.stems):
-            return True
-        elsewhere = any(names_image(value, stem) for stem in stems)
-        return not elsewhere and (image.grid.georeferenced or (not value and len(images) == 1))
+        if named := image_named(value or "", paths):
+            return named in image.paths
+        return image.grid.located or (not value and len(images) == 1)
 
     verdicts = {value: belongs(value) for value in set(drawn.images)}
     return np.array([verdicts.get(value, False) for value in drawn.images]) & (drawn.classes >= 0)

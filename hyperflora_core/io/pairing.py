@@ -4,17 +4,32 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from pathlib import PureWindowsPath
+from itertools import takewhile
+from pathlib import Path, PureWindowsPath
 
 from ..errors import UserError, listing
 from ..feedback import Feedback
 from ..legend import name_key
 
 
-def names_image(value: object, stem: str) -> bool:
-    """Whether the text of an `image` field means this file; folder and extension are optional."""
-    path = PureWindowsPath(name_key(value))  # which splits at both kinds of slash
-    return name_key(stem) in (path.name, path.stem, PureWindowsPath(path.stem).stem)
+def image_named(value: object, paths: Sequence[Path]) -> Path | None:
+    """The file that the text of an `image` field means; folders and extension are optional."""
+    # A Windows path splits at both kinds of slash.
+    *folders, name = PureWindowsPath(name_key(value)).parts or [""]
+    stems = (name, PureWindowsPath(name).stem, PureWindowsPath(PureWindowsPath(name).stem).stem)
+
+    def shared_folders(path: Path) -> int:
+        pairs = zip(reversed(folders), map(name_key, reversed(path.absolute().parent.parts)))
+        return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+
+    matches = {p: shared_folders(p) for p in paths if name_key(p.stem) in stems}
+    best = [path for path, shared in matches.items() if shared == max(matches.values())]
+    if len(best) > 1:
+        raise UserError(
+            f"The 'image' field says {value!r}, which fits {len(best)} images. Add the folder to "
+            "it, as in plot1/scan.bil, or give the images different names."
+        )
+    return best[0] if best else None
 
 
 def _contains(label: str, image: str) -> bool:
@@ -29,13 +44,12 @@ def _same_numbers(label: str, image: str) -> bool:
 
 def pair_files(labels: Sequence[str], images: Sequence[str], feedback: Feedback) -> list[int]:
     """For each label file the index of its image, from the stems of their names."""
-    if len(images) == 1 and len(labels) == 1:
-        return [0]
     for rule in (_contains, _same_numbers):
         found = [[i for i, image in enumerate(images) if rule(name, image)] for name in labels]
         if all(len(matches) == 1 for matches in found):
             return [matches[0] for matches in found]
-    if len(images) == 1 and not any(re.search(r"\d", name) for name in labels):
+    numbered = [bool(re.search(r"\d", name)) for name in (*labels, *images)]
+    if len(images) == 1 and (not any(numbered[:-1]) or numbered == [True, False]):
         return [0] * len(labels)
     if len(labels) == len(images):
         pairs = listing(f"{label} with {image}" for label, image in zip(labels, images))

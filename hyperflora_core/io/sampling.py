@@ -129,9 +129,7 @@ def collect_samples(
     seed: int,
     feedback: Feedback,
 ) -> Samples:
-    placed = labels.place(
-        [Image(scene.grid, [part.cube.path.stem for part in scene.parts]) for scene in scenes]
-    )
+    placed = labels.place([Image(scene.grid, scene.paths) for scene in scenes])
     patches = _Patches.find(_labelled_tiles(scenes, placed), labels.feature_count)
     labels.account_for(int(patches.sizes.sum()), patches.features_found, patches.disputed)
     image_pixels = sum(p.place.height * p.place.width for scene in scenes for p in scene.parts)
@@ -214,7 +212,7 @@ def _common_positions(
     first = scenes[0].grid
     for index, scene in enumerate(scenes[1:], 1):
         own = scene_of == index
-        if scene.grid.georeferenced and first.georeferenced:
+        if scene.grid.located and first.located:
             world = reproject(
                 apply(scene.grid.transform, positions[own]), scene.grid.crs, first.crs
             )

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import UserError, listing
 from ..feedback import Feedback
 from ..spectra.bands import BandSet
-from ..spectra.scale import Radiometry, estimate_scale
+from ..spectra.scale import Radiometry
 from ..tiling import Tile, Tiling
 from .cube import Cube
 from .grid import Grid
@@ -40,8 +40,8 @@ class Scene:
         return listing((part.cube.name for part in self.parts), 2)
 
     @property
-    def stem(self) -> str:
-        return Path(self.parts[0].cube.path).stem
+    def paths(self) -> list[Path]:
+        return [part.cube.path for part in self.parts]
 
     def read(self, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
         """Reflectance (bands, rows, columns) and its valid pixels. The tile may stick out."""
@@ -72,22 +72,24 @@ class Scene:
 
 
 def common_bands(cubes: Sequence[Cube]) -> tuple[BandSet, Radiometry]:
-    """The bands that are good in every cube, and the units of the first that holds data."""
+    """The bands that are good in every cube, and their common units."""
     first = next((cube for cube in cubes if len(cube.sample.pixels)), None)
     if first is None:
         raise UserError(f"{cubes[0].name} holds only nodata or zeros. Choose another image.")
     bands = BandSet(np.arange(first.count), first.count, first.wavelengths)
-    bands = bands.subset(~first.bad_bands)
+    bands = bands.subset(~first.unreliable_bands)
     for cube in cubes:
         if len(bands):
             positions = bands.locate(cube.wavelengths, cube.count, cube.name)
-            bands = bands.subset(~cube.bad_bands[positions])
-    pixels = first.sample_pixels(bands.positions)
-    if not pixels.size:
+            bands = bands.subset(~cube.unreliable_bands[positions])
+    positions = [bands.locate(c.wavelengths, c.count, c.name) for c in cubes] if len(bands) else []
+    images = [(c.sample_pixels(own), c.declared_scale) for c, own in zip(cubes, positions)]
+    images = [image for image in images if image[0].size]
+    if not images:
         raise UserError(
             "No band has data in all of the images. Check their bad-band lists and nodata values."
         )
-    return bands, Radiometry.of(pixels, first.declared_scale or estimate_scale(pixels) or 1.0)
+    return bands, Radiometry.of(images)
 
 
 def build_scenes(
@@ -114,8 +116,11 @@ def _conform(cube: Cube, bands: BandSet, radiometry: Radiometry, feedback: Feedb
             "model leaves them out."
         )
     scale = radiometry.scale_for(cube.sample_pixels(positions), cube.declared_scale, cube.name)
-    if scale != radiometry.scale:
-        feedback.info(f"{cube.name} is stored at another scale: its values count times {scale:g}.")
+    if scale != radiometry.scale and not cube.declared_scale:
+        feedback.warn(
+            f"{cube.name} seems to be stored at another scale than the training images, so its "
+            f"values are taken times {scale:g}."
+        )
     return Part(cube, positions, scale, cube.grid.whole)
 
 

@@ -22,13 +22,13 @@ VISIT = _set("year date season month visit survey replicate rep treatment 年份
 ROW_ID = _set("id fid objectid oid row index no nr number name code record tree 编号 序号")
 SPECIES = _set("species sp spp taxon taxa scientific latin art especie espèce 物种 种名")
 ABUNDANCE = _set(
-    "abundance count counts cover coverage n individuals stems biomass density frequency value "
+    "abundance abund count counts cover coverage n individuals stems biomass density frequency value "
     "deckung anzahl 盖度 多度 株数"
 )
 LONGITUDE = _set("lon long lng longitude decimallongitude 经度")
 LATITUDE = _set("lat latitude decimallatitude 纬度")
-EAST = _set("x xcoord east easting utmx utme e")
-NORTH = _set("y ycoord north northing utmy utmn n")
+EAST = _set("x x1 xcoord east easting utmx utme e")
+NORTH = _set("y x2 ycoord north northing utmy utmn n")
 TOTALS = _set("total totals sum summe gesamt mean average 合计 总计")
 SITE_FACTS = _set(
     "z elevation elev altitude alt slope aspect area size depth height ph moisture temperature "
@@ -38,7 +38,7 @@ SITE_FACTS = _set(
 # Words that qualify a name without changing its meaning, as in "Plot no." or "UTM x (m)".
 QUALIFIERS = _set(
     "id no nr num number name code m cm m2 deg dd decimal percent pct utm coord coordinate gps "
-    "wgs84 wgs point plot site centre center of soil"
+    "coords orig wgs84 wgs point plot site centre center of soil"
 )
 
 
@@ -51,7 +51,10 @@ def _means(name: str, vocabulary: Set[str]) -> bool:
     words = _words(name)
     if len(words) == 1 and words[0] not in vocabulary:
         words = [re.sub(r"(?<=\w{4})(id|no|nr|name)$", "", words[0])]
-    return bool(vocabulary & set(words)) and set(words) <= vocabulary | QUALIFIERS
+    allowed = vocabulary | QUALIFIERS
+    if vocabulary & (LONGITUDE | LATITUDE):
+        allowed |= {"n", "e"}
+    return bool(vocabulary & set(words)) and set(words) <= allowed
 
 
 def named(table: Layer, vocabulary: Set[str]) -> list[str]:
@@ -64,14 +67,18 @@ def coordinates(table: Layer, x: str | None, y: str | None) -> list[str]:
         across = [table.column(x)] if x else named(table, east)
         up = [table.column(y)] if y else named(table, north)
         if across and up:
-            # A lone letter may be a count or a species code, so it is the last resort.
-            return [min(found, key=lambda c: c.lower() in ("e", "n")) for found in (across, up)]
+            # The most explicit name wins: a lone X may be R's row number, and N a count.
+            return [max(found, key=lambda c: (len(c), c.lower() in "xy")) for found in (across, up)]
     return []
 
 
 def _axes(table: Layer) -> list[str]:
     lone_letters = {"e", "n"}
     return named(table, (EAST | NORTH | LONGITUDE | LATITUDE) - lone_letters)
+
+
+def identifiers(table: Layer) -> list[str]:
+    return [column for column in named(table, PLOT | ROW_ID) if column not in _axes(table)]
 
 
 def plot_keys(table: Layer) -> list[str]:

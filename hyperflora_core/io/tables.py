@@ -31,8 +31,50 @@ _NUMBER_WITH = {
 }
 
 
-def read_table(source: Source, encoding: str) -> dict[str, np.ndarray]:
-    """Columns by name. Cells are int, float, str, or None where blank."""
+class _Numeral(float):
+    """A decimal that remembers how it was written, since plots 1.1 and 1.10 are two plots."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or cell != cell
+
+
+def is_number(cell: Any) -> bool:
+    return isinstance(cell, (int, float, np.number)) and not is_blank(cell)
+
+
+def numbers(cells: np.ndarray, column: str, table: str) -> np.ndarray:
+    """As floats, with NaN for blanks."""
+    for row, cell in enumerate(cells):
+        if not (is_blank(cell) or is_number(cell)):
+            raise UserError(
+                f"Column {column!r} of {table} holds {cell!r} in data row {row + 1}. It needs "
+                "plain numbers, with degrees as decimals."
+            )
+    return np.array([np.nan if is_blank(cell) else cell for cell in cells], float)
+
+
+def typed(cells: np.ndarray, names: bool = False) -> np.ndarray:
+    """In the one type that holds them all. With `names`, decimals stay as they were written."""
+    if cells.dtype != object:
+        return cells
+    if all(isinstance(cell, int) for cell in cells):
+        return cells.astype(np.int64)
+    if not names and all(is_blank(cell) or is_number(cell) for cell in cells):
+        return cells.astype(float)
+    return np.array([None if is_blank(cell) else str(cell) for cell in cells], object)
+
+
+def read_table(source: Source, encoding: str, headerless: bool = False) -> dict[str, np.ndarray]:
+    """Columns by name. Cells are int, float, str, or None where blank.
+
+    With `headerless`, a first row of only numbers that do not rise is data and not names.
+    """
     path = Path(source.path)
     if path.stat().st_size > MAX_BYTES:
         raise UserError(
@@ -43,11 +85,13 @@ def read_table(source: Source, encoding: str) -> dict[str, np.ndarray]:
     else:
         rows, separator = _text_rows(source, encoding)
     rows = [[cell.strip() if isinstance(cell, str) else cell for cell in row] for row in rows]
-    rows = [row for row in rows if _filled(row) and not str(row[0]).startswith("# ")]
+    rows = [row for row in rows if _filled(row) and not str(row[0]).startswith(("# ", "#CRS:"))]
     start = _header_row(rows, source.name)
     width = max(map(len, rows[start:]))
     header, *body = [row + [""] * (width - len(row)) for row in rows[start:]]
     body = [row for row in body if row != header]
+    if headerless and _is_data(header):
+        header, body = [f"column {index + 1}" for index in range(width)], [header, *body]
     parsed = _numbers_and_blanks((cell for row in body for cell in row), separator, source.name)
     columns: dict[str, np.ndarray] = {}
     for index, title in enumerate(header):
@@ -73,13 +117,21 @@ def with_numbers(columns: Mapping[str, np.ndarray], name: str) -> dict[str, np.n
     parsed = _numbers_and_blanks((cell for cells in texts.values() for cell in cells), "", name)
     for title, cells in texts.items():
         texts[title] = np.array([parsed[c] if isinstance(c, str) else c for c in cells], object)
-    return {**columns, **texts}
+    # QGIS types a column of only 0 and 1 as boolean.
+    flags = {title: cells.astype(int) for title, cells in columns.items() if cells.dtype == bool}
+    return {**columns, **texts, **flags}
 
 
 def _numbers_and_blanks(cells: Iterable[Any], separator: str, name: str) -> dict[str, Any]:
     texts = {cell for cell in cells if isinstance(cell, str)}
     mark = _decimal_mark(texts, separator, name)
     return {text: _parse(text, mark) for text in texts}
+
+
+def _is_data(row: Sequence[Any]) -> bool:
+    cells = [str(cell).replace(",", ".") for cell in row if cell != ""]
+    numeric = all(_NUMBER_WITH["."].fullmatch(cell) for cell in cells)
+    return numeric and (len(cells) < 3 or _parse(cells[1], ".") < _parse(cells[0], "."))  # type: ignore[operator]
 
 
 def _filled(row: Sequence[Any]) -> int:
@@ -169,7 +221,11 @@ def _parse(text: str, mark: str) -> int | float | str | None:
     if not _NUMBER_WITH[mark].fullmatch(text) or re.fullmatch(r"0\d+", text):
         return text
     digits = re.sub(rf"[^\d{mark}eE+-]", "", text).replace(mark, ".")
-    return int(digits) if re.fullmatch(r"[+-]?\d{1,18}", digits) else float(digits)
+    if re.fullmatch(r"[+-]?\d{1,18}", digits):
+        return int(digits)
+    numeral = _Numeral(digits)
+    numeral.text = text
+    return numeral
 
 
 def write_csv(columns: Mapping[str, np.ndarray], path: Path) -> None:

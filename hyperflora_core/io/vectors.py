@@ -47,6 +47,10 @@ class Layer:
             )
         return found
 
+    def select(self, rows: Any, columns: Iterable[str]) -> Layer:
+        geometries = None if self.geometries is None else self.geometries[rows]
+        return Layer(self.name, {c: self.columns[c][rows] for c in columns}, geometries, self.crs)
+
     def with_columns(self, added: Mapping[str, np.ndarray]) -> Layer:
         """Fields of ours that are in the way stay, under a numbered name."""
         keys, taken = set(map(name_key, added)), {**self.columns, **added}

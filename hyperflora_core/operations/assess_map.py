@@ -48,6 +48,7 @@ class AssessMap(Operation):
         labels = Labels(self.labels, self.field, feedback, self.crs, self.zero)
         zero = "class" if 0 in labels.legend.codes else "auto"
         maps = [ClassMap(source, self.crs, zero) for source in self.input]
+        staging.protect([path for item in maps for path in item.files])
         legend = maps[0].legend
         for other in maps[1:]:
             legend, _ = legend.joined(other.legend)
@@ -97,7 +98,7 @@ def _compare(maps: list[ClassMap], labels: Labels, legend: Legend, feedback: Fee
     counts = np.zeros((len(legend), len(legend) + 1), int)
     features: set[int] = set()
     disputed = 0
-    placed = labels.place([Image(item.grid, [item.image_stem]) for item in maps])
+    placed = labels.place([Image(item.grid, [item.image_path]) for item in maps])
     for index, (class_map, on_map) in enumerate(zip(maps, placed)):
         mapped_of = np.array([*legend.joined(class_map.legend)[1], -1])
         for tile in cut(class_map.grid.shape, LABEL_TILE):

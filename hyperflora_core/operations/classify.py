@@ -110,7 +110,7 @@ class Classify(Operation):
         spatial = model.classifiers.get("context") if self.context != "off" else None
         if spatial and (same_scale or (self.context == "on" and not (size and trained))):
             return spatial
-        if not same_scale and (spatial or size or trained):
+        if not same_scale:
             feedback.warn(_scale_warning(model, size, context_dropped=spatial is not None))
         return model.classifiers["pixel"]
 
@@ -133,7 +133,7 @@ def _scale_warning(model: SpeciesModel, size: float | None, context_dropped: boo
 def _per_scene(path: Path, scenes: Sequence[Scene]) -> list[Path]:
     if len(scenes) == 1:
         return [path]
-    stems = [scene.stem for scene in scenes]
+    stems = [scene.paths[0].stem for scene in scenes]
     if len({stem.casefold() for stem in stems}) < len(stems):
         stems = [f"{number}_{stem}" for number, stem in enumerate(stems, 1)]
     return [path.with_stem(f"{path.stem}_{stem}") for stem in stems]
@@ -155,7 +155,10 @@ def _map_scene(
     soft = {name: bands for name, bands in soft.items() if name in paths}
     held = 0 if recipe.projection is None else recipe.feature_count(len(model.bands))
     tiling = scene.tiling(held + (8 * len(legend) if soft else 0), recipe.halo)
-    tags = {IMAGE_TAG: scene.stem, "HYPERFLORA_MODEL": classifier.candidate.title}
+    tags = {
+        IMAGE_TAG: "/".join(scene.paths[0].absolute().parts[-2:]),
+        "HYPERFLORA_MODEL": classifier.candidate.title,
+    }
     classified = 0
     with ExitStack() as stack:
         class_map = stack.enter_context(create_class_map(paths["output"], scene.grid, legend, tags))

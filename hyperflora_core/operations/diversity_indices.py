@@ -53,7 +53,8 @@ class DiversityIndices(Operation):
 
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
         from ..diversity.indices import diversity_indices
-        from ..io.surveys import SurveyFields, read_survey
+        from ..io.survey_layouts import SurveyFields
+        from ..io.surveys import read_survey
         from ..io.vectors import write_layer
 
         fields = SurveyFields(

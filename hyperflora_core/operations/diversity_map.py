@@ -32,7 +32,7 @@ class DiversityMap(Operation):
 
     The raster has the bands richness, shannon, gini_simpson, simpson_finite, inverse_simpson,
     pielou, vegetation_cover and mapped_share. The last is the classified part of each cell: cells
-    at the edge are smaller and so hold fewer species.
+    at the edge are smaller and so hold fewer species. The whole map's figures are returned too.
 
     One misclassified pixel adds a species to richness, so it tends to be too high. Shannon and
     Simpson are much less affected.
@@ -88,6 +88,7 @@ class DiversityMap(Operation):
         from ..diversity.species import MAP_INDICES, map_indices
 
         census = self._census(feedback)
+        staging.protect(census.map.files)
         size = None
         if self.polygons:
             self._by_polygon(census, self.polygons, feedback, staging)
@@ -118,6 +119,10 @@ class DiversityMap(Operation):
             )
         species = SpeciesList.from_legend(class_map.legend, self.exclude, self.merge)
         feedback.info(f"Species: {listing(species.names, 60)}.")
+        if self.merge and len(species.names) + len(species.excluded) == len(class_map.legend):
+            feedback.warn(
+                "No two plant classes were merged. Check the spelling of the species names."
+            )
         if species.excluded:
             feedback.info(f"Not plants: {listing(species.excluded, 60)}.")
         elif self.exclude is None:

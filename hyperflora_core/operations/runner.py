@@ -16,7 +16,7 @@ def execute(operation: Operation, feedback: Feedback) -> dict[str, Any]:
     """Outputs appear whole or not at all, never replace an input, and are valid JSON."""
     feedback = replace(feedback, warnings=[])
     destinations = operation.destinations()
-    staging = Staging([source.path for source in operation.sources()], feedback)
+    staging = Staging([p for s in operation.sources() for p in (s.path, s.origin) if p], feedback)
     try:
         staging.reserve(list(destinations.values()))
         results = operation.run(feedback, staging)

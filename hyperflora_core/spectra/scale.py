@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..errors import UserError
 
-USUAL_SCALES = (1.0, 0.01, 0.0001)
 BRIGHTEST_REFLECTANCE = 2.0  # glints and sunlit slopes pass 1
 DARKEST_SCENE = 0.03
+DARKEST_IMAGE = 1 / 40  # of a typical image of the same site; a lake is about a tenth
+
+
+def _usual_scales(pixels: np.ndarray) -> tuple[float, ...]:
+    """Whole numbers are too coarse to be fractions or percent."""
+    return (1.0, 0.01, 0.0001) if np.any(pixels % 1) else (0.0001,)
 
 
 def estimate_scale(pixels: np.ndarray) -> float | None:
-    """The usual factor that turns (pixels, bands) into plausible reflectance, if there is one."""
+    """The usual factor that brings these values to the range of reflectance, if there is one."""
     if not pixels.size:
         return None
     level = np.percentile(pixels, 95)
-    plausible = [s for s in USUAL_SCALES if DARKEST_SCENE <= level * s <= BRIGHTEST_REFLECTANCE]
-    return plausible[0] if plausible else None
+    fitting = (
+        s for s in _usual_scales(pixels) if DARKEST_SCENE <= level * s <= BRIGHTEST_REFLECTANCE
+    )
+    return next(fitting, None)
 
 
 def _brightness(pixels: np.ndarray) -> np.ndarray:
@@ -36,22 +44,36 @@ class Radiometry:
     bright: float
 
     @classmethod
-    def of(cls, pixels: np.ndarray, scale: float) -> Radiometry:
-        dark, typical, bright = np.percentile(_brightness(pixels) * scale, (1, 50, 99))
+    def of(cls, images: Sequence[tuple[np.ndarray, float | None]]) -> Radiometry:
+        """From each image's (pixels, bands) and its declared scale."""
+        levels = [np.median(_brightness(pixels)) for pixels, _ in images]
+        pixels, declared = images[np.argsort(levels)[len(levels) // 2]]
+        scale = declared or estimate_scale(pixels) or 1.0
+        level = float(np.median(_brightness(pixels))) * scale
+        roughly = cls(scale, 0, level, 5 * level)
+        brightness = [_brightness(p) * (roughly._fitting(p, own) or scale) for p, own in images]
+        dark, typical, bright = np.percentile(np.concatenate(brightness), (1, 50, 99))
         return cls(scale, float(dark), float(typical), float(bright))
+
+    def _fitting(self, pixels: np.ndarray, declared: float | None) -> float | None:
+        level = np.median(_brightness(pixels))
+        options = [declared] if declared else [self.scale, *_usual_scales(pixels)]
+        lowest = self.dark / 4
+        if declared:
+            lowest = min(lowest, self.typical * DARKEST_IMAGE)
+        elif len(set(options)) > 1:
+            # A lake among the training pixels must not make every scale seem possible.
+            lowest = max(lowest, self.typical * DARKEST_IMAGE)
+        return next((s for s in options if lowest <= level * s <= self.bright * 3), None)
 
     def scale_for(self, pixels: np.ndarray, declared: float | None, image: str) -> float:
         """The factor that brings another image's stored values to the same units."""
-        if not pixels.size:
-            return declared or self.scale
-        level = float(np.median(_brightness(pixels)))
-        others = sorted(USUAL_SCALES, key=lambda s: abs(np.log(level * s / self.typical)))
-        for scale in [declared] if declared else [self.scale, *others]:
-            if self.dark / 4 <= level * scale <= self.bright * 3:
-                return scale
-        raise UserError(
-            f"The values of {image} (typically {level * (declared or self.scale):.3g}) do not "
-            f"match the training images ({self.dark:.3g} to {self.bright:.3g}) at any usual "
-            "reflectance scale. One may be radiance or raw counts: calibrate both to reflectance, "
-            "or state the right scale in the file."
-        )
+        scale = self._fitting(pixels, declared) if pixels.size else declared or self.scale
+        if scale is None:
+            level = np.median(_brightness(pixels)) * (declared or self.scale)
+            raise UserError(
+                f"The values of {image} (typically {level:.3g}) do not match the training images "
+                f"({self.dark:.3g} to {self.bright:.3g}) at any usual reflectance scale. One may "
+                "be radiance or raw counts: calibrate both, or state the right scale in the file."
+            )
+        return scale

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
 from helpers import classify, stripe_boxes, stripes, train, warned, write_raster, write_vector
 from sklearn import metrics
 
@@ -56,3 +57,12 @@ def test_an_image_is_not_taken_for_a_map():
     for values, message in ((CUBE, "has 8 bands"), (CUBE[0], "does not hold class codes")):
         with pytest.raises(UserError, match=message):
             run("assess-map", input=write_raster("c.tif", values), labels=labels)
+
+
+def test_masked_pixels_and_labels_beyond_the_map_are_reported():
+    write_raster("m.tif", CODES[:30])
+    with rasterio.open("m.tif", "r+") as dataset:
+        dataset.write_mask(CODES[:30] > 1)
+    outputs = run("assess-map", input="m.tif", labels=write_raster("l.tif", CODES))
+    assert outputs["unclassified_pixels"] == 30 * 20
+    assert warned(outputs, "About 50% of the labels lie outside")

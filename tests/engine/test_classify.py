@@ -186,3 +186,23 @@ def test_the_map_carries_names_and_colours(steppe):
             json.loads(dataset.tags()["HYPERFLORA_LEGEND"])["classes"][1]["name"]
             == "Artemisia frigida"
         )
+
+
+@pytest.mark.parametrize("fill", [-9999, 65535])
+def test_undeclared_fill_is_not_mapped(steppe, copy, fill):
+    filled = copy(
+        change=lambda v: np.where(np.arange(240)[:, None] < 60, fill, v.astype("float32"))
+    )
+    assert classify(filled, steppe.model)[1]["unclassified_pixels"] == 60 * 240
+
+
+def test_lakes_in_training_or_mapping_do_not_upset_the_scale(data):
+    tiles = sorted((data / "potsdam/tiles").glob("*.tif"), key=lambda p: "128_96" not in p.name)
+    train(tiles, data / "potsdam/enmap_landcover_unstyled.tif")
+    for name, part, divisor in (("128_96", np.s_[:], 100), ("160_128", np.s_[..., 3:11, 14:22], 1)):
+        path = data / f"potsdam/tiles/enmap_potsdam_tile_{name}.tif"
+        expected = classify(path)[0][part]
+        values = read_raster(path)[part] / divisor
+        codes, outputs = classify(write_raster("part.tif", values, nodata=-32768 / divisor))
+        assert np.array_equal(codes, expected)
+        assert warned(outputs, "another scale") == (divisor > 1)

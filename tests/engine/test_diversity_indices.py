@@ -74,6 +74,10 @@ def test_bounds_and_invariances(seed):
         "id,site,plot,taxon,n\n1,N,1,Stipa,4\n2,N,1,Poa,4\n3,S,1,Stipa,1\n4,S,1,Poa,2\n5,S,1,Carex,1\n",
         "plot,species,dbh\nA,oak,30\nA,ash,9\nB,oak,1\nB,ash,20\nB,ash,22\nB,elm,5\n",
         "plot,species_code,count\n1,101,4\n1,102,4\n2,101,1\n2,102,2\n2,300,1\n",
+        "plot,genus,species,layer,abund\nA,Stipa,sp.,1,2\nA,Poa,sp.,1,1\nA,Poa,sp.,2,1\nB,Stipa,sp.,1,1\nB,Poa,sp.,1,2\nB,Poa,annua,1,1\n",
+        "plot,species,cover\n1.1,a,1\n1.1,b,1\n1.1,Bare soil,90\n1.10,a,1\n1.10,b,2\n1.10,c,1\n1.10,Litter,9\n",
+        ",P1,P2\nx,500000,500010\ny,4600000,4600010\nStipa,3,1\nPoa,3,2\nCarex,,1\nBare soil,90,80\n",
+        "ORIG_FID,Lat_N,Long_E,Rechtswert,a,b,c\n7,41,111,4500000,1,1,0\n3,42,112,4500090,1,2,1\n",
         "species,A,B\nStipa,3,1\nPoa,3,2\nCarex,,1\n",
     ],
 )
@@ -109,6 +113,23 @@ def test_coordinates_and_their_crs():
     )
     assert (plots["crs"], plots["geometry"][0].wkt) == ("EPSG:4326", "POINT (111.9 41.7)")
     assert warned(indices(WIDE, "bare.gpkg")[1], "have no CRS")
+
+
+def test_ids_stay_as_written_and_a_row_number_is_no_coordinate():
+    plots, _ = indices(
+        "X,plot,easting,northing,a,b\n1,1.10,500000.5,46,1,1\n2,1E1,500001,47,1,2\n", "o.gpkg"
+    )
+    assert (list(plots["plot"]), plots["geometry"][0].wkt) == (
+        ["1.10", "1E1"],
+        "POINT (500000.5 46)",
+    )
+
+
+def test_trees_give_a_point_at_the_centre_of_their_plot():
+    crowns = shapely.buffer(shapely.points([[0, 0], [4, 2]]), 1)
+    write_vector("in.gpkg", crowns, plot=["A", "A"], species=["oak", "ash"])
+    run("diversity-indices", input="in.gpkg", output="out.gpkg")
+    assert read_vector("out.gpkg")["geometry"][0].distance(shapely.Point(2, 1)) < 1e-9
 
 
 def test_keep_and_encoding():

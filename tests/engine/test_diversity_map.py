@@ -4,6 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 from affine import Affine
 from helpers import (
     PLACE,
@@ -151,3 +152,16 @@ def test_cell_size_is_in_metres_on_a_grid_in_degrees(codes):
 def test_mistakes(codes, settings, message):
     with pytest.raises(UserError, match=message):
         diversity(**settings)
+
+
+def test_a_class_merged_into_soil_is_no_plant(steppe):
+    for exclude in (None, "Bare soil, Litter"):
+        assert (
+            diversity(input=steppe.truth, exclude=exclude, merge=["1=Bare soil"])["richness"] == 4
+        )
+
+
+def test_the_source_of_a_virtual_raster_is_protected(codes):
+    rasterio.shutil.copy("map.tif", "map.vrt", driver="VRT")
+    with pytest.raises(UserError, match="is an input of this job"):
+        diversity(input="map.vrt", output="map.tif")

@@ -200,3 +200,16 @@ def test_a_polygon_across_tile_seams_stays_one_polygon(as_raster, monkeypatch):
     outputs = train("cube.tif", write_raster("l.tif", codes, nodata=0) if as_raster else vector)
     assert warned(outputs, "single polygon: 3.")
     assert stored().validation["samples"] == 500 + 11 * as_raster
+
+
+def test_scans_with_one_name_and_a_pixel_size_pair_by_folder():
+    transform = Affine.scale(0.003, -0.003)
+    paths = []
+    for folder, values in (("p1", CUBE), ("p2", CUBE[..., ::-1])):
+        Path(folder).mkdir()
+        paths.append(write_raster(f"{folder}/cube.tif", values, transform, None))
+    boxes, codes = stripe_boxes(transform)
+    fields = {"code": codes + codes[::-1], "image": [paths[0]] * 12 + [paths[1]] * 12}
+    assert train(paths, write_vector("l.gpkg", boxes * 2, None, **fields))["overall_accuracy"] == 1
+    with pytest.raises(UserError, match="fits 2 images"):
+        train(paths, write_vector("m.gpkg", boxes, None, code=codes, image=["cube"] * 12))

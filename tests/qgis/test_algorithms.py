@@ -236,3 +236,23 @@ def test_the_steps_chain_in_a_model(survey):
     results = processing.run(model, {})["CHILD_RESULTS"]
     assert results["assessmap"]["OVERALL_ACCURACY"] > 0.8
     assert results["diversitymap"]["RICHNESS"] == 5
+
+
+def test_an_output_cannot_replace_the_file_behind_an_exported_layer(survey):
+    with pytest.raises(QgsProcessingException, match="is an input of this job"):
+        processing.run(
+            "hyperflora:diversityindices", {"INPUT": survey.plots, "OUTPUT": survey.plots}
+        )
+
+
+def test_columns_that_qgis_types_as_boolean_are_species(tmp_path):
+    (tmp_path / "t.csv").write_text("plot,a,b,c\nA,0,1,5\nB,1,0,7\n")
+    layer = QgsVectorLayer(
+        f"{(tmp_path / 't.csv').as_uri()}?type=csv&geomType=none", "t", "delimitedtext"
+    )
+    assert (
+        processing.run("hyperflora:diversityindices", {"INPUT": layer, "OUTPUT": TEMPORARY})[
+            "SPECIES"
+        ]
+        == 3
+    )
