@@ -69,6 +69,7 @@ pins: | .venv/ready
 bench: setup
 	.venv/bin/python benchmarks/accuracy.py
 	.venv/bin/python benchmarks/mapping.py
+	.venv/bin/python benchmarks/preparing.py
 	.venv/bin/python benchmarks/interfaces.py
 
 clean:

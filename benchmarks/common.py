@@ -29,10 +29,18 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, {self.gigabytes:.2f} GB"
 
 
-def measure(command: Sequence[object], repeats: int = REPEATS) -> Cost:
-    """The median run's wall time and the highest peak memory, by GNU time."""
+def measure(
+    command: Sequence[object], repeats: int = REPEATS, outputs: Sequence[Path] = ()
+) -> Cost:
+    """The median run's wall time and the highest peak memory, by GNU time.
+
+    `outputs` are deleted before each run, so that no run pays for the one before.
+    """
     costs = []
     for _ in range(repeats):
+        for path in outputs:
+            path.unlink(missing_ok=True)
+        os.sync()
         with tempfile.NamedTemporaryFile("r") as log:
             timed = ["/usr/bin/time", "-f", "%e %M", "-o", log.name, *map(str, command)]
             done = subprocess.run(timed, capture_output=True, text=True)

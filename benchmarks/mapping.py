@@ -32,7 +32,7 @@ LAYOUTS = {
         {"driver": "GTiff", "tiled": True, "compress": "deflate"},
     ),
 }
-SCALE = np.float32(0.0001)  # what HyperFlora estimates for this cube
+SCALE = np.float32(0.0001)  # what HyperFlora multiplies this cube by
 
 
 def write_cubes(folder: Path) -> np.ndarray:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import csv
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -122,7 +123,15 @@ class Table(_OneSource):
     suffixes = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")  # any other file is a vector layer
 
 
-class ModelFile(_OneSource):
+class File(_OneSource):
+    pass
+
+
+class Files(_ManySources):
+    pass
+
+
+class ModelFile(File):
     extension = "hfmodel"
 
 
@@ -159,6 +168,42 @@ class Names(Parameter[list[str]]):
     def parse(self, value: Any) -> list[str]:
         rows = csv.reader(map(str, _as_list(value)), skipinitialspace=True)
         return [name.strip() for row in rows for name in row if name.strip()]
+
+
+class Ranges(Parameter[list[tuple[float, float]]]):
+    """Text such as "400-450, 761, 950-", or a list of numbers and pairs. A number is (x, x)."""
+
+    many = True
+    _ENTRY = re.compile(r"(\d+(?:\.\d+)?)?(-)?(\d+(?:\.\d+)?)?", re.ASCII)
+
+    def parse(self, value: Any) -> list[tuple[float, float]]:
+        words = ("-".join(map(str, _as_list(item))) for item in _as_list(value))
+        text = re.sub(r"\s*(?:[-:\u2013]|to)\s*(?=\d|,|$)", "-", ",".join(words).replace("nm", ""))
+        ranges = []
+        for entry in filter(None, re.split(r"[,;\s]+", text)):
+            match = self._ENTRY.fullmatch(entry)
+            if not match or entry == "-":
+                raise self.mistake(f"{entry!r} is neither a number nor a range such as 400-450")
+            low = float(match[1] or 0)
+            high = float(match[3] or math.inf) if match[2] else low
+            if high < low:
+                raise self.mistake(f"{entry!r} runs backwards. Put the lower number first")
+            ranges.append((low, high))
+        return ranges
+
+
+class Extent(Parameter[tuple[tuple[float, ...], Optional[str]]]):
+    """As QGIS writes it: xmin,xmax,ymin,ymax, and perhaps a CRS in square brackets."""
+
+    def parse(self, value: Any) -> tuple[tuple[float, ...], str | None]:
+        text, _, crs = ",".join(map(str, _as_list(value))).partition("[")
+        try:
+            left, right, bottom, top = map(float, text.split(","))
+        except ValueError:
+            left = right = bottom = top = math.nan
+        if not (left < right and bottom < top and math.isfinite(left + right + bottom + top)):
+            raise self.mistake("give xmin,xmax,ymin,ymax in that order")
+        return (left, right, bottom, top), crs.strip()[:-1] or None
 
 
 class Pairs(Parameter[dict[str, str]]):
@@ -275,15 +320,31 @@ class Output(Parameter[Path]):
 
 
 class RasterOutput(Output):
-    extensions = ("tif", "tiff")
+    extensions: tuple[str, ...] = ("tif", "tiff")
 
 
 class VectorOutput(Output):
-    extensions = ("gpkg", "csv", "geojson")
+    extensions: tuple[str, ...] = ("gpkg", "csv", "geojson")
 
 
 class ReportOutput(Output):
     extensions = ("html", "htm")
+
+
+class VirtualOutput(RasterOutput):
+    extensions = ("vrt",)
+
+
+class LibraryOutput(VectorOutput):
+    extensions = ("gpkg", "csv")
+
+
+class FolderOutput(Output):
+    def parse(self, value: Any) -> Path:
+        path = Path(value).absolute()
+        if path.is_file():
+            raise self.mistake(f"{path} is a file. Give a folder")
+        return path
 
 
 class ModelOutput(Output):

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from .feedback import Feedback
 from .parallel import core_count, map_threads
 
@@ -35,6 +37,16 @@ class Tile(NamedTuple):
         row, column, height, width = self
         return Tile(row - halo, column - halo, height + 2 * halo, width + 2 * halo)
 
+    @classmethod
+    def around(cls, points: np.ndarray) -> Tile:
+        """The pixels that (n, 2) points of column and row span."""
+        left, top = np.floor(points.min(axis=0) + 1e-6).astype(int).tolist()
+        right, bottom = np.ceil(points.max(axis=0) - 1e-6).astype(int).tolist()
+        return cls(top, left, bottom - top, right - left)
+
+    def moved(self, down: int, right: int) -> Tile:
+        return Tile(self.row + down, self.column + right, self.height, self.width)
+
     def overlap(self, other: Tile) -> Tile | None:
         row, column = max(self.row, other.row), max(self.column, other.column)
         height = min(self.row + self.height, other.row + other.height) - row
@@ -43,7 +55,7 @@ class Tile(NamedTuple):
 
     def within(self, outer: Tile) -> Tile:
         """The same pixels, counted from the corner of `outer`."""
-        return Tile(self.row - outer.row, self.column - outer.column, self.height, self.width)
+        return self.moved(-outer.row, -outer.column)
 
 
 def cut(shape: tuple[int, int], size: tuple[int, int]) -> list[Tile]:

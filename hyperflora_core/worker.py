@@ -26,6 +26,9 @@ PRELOADED = (
     ".io.labels",
     ".models.forest_kernel",
     ".features.blur",
+    ".spectra.smoothing",
+    ".spectra.normalising",
+    ".io.mosaics",
     "sklearn.ensemble",
     "sklearn.covariance",
     ".reports.training",
@@ -73,7 +76,7 @@ def main() -> None:
 
 def check() -> None:
     """For the installer: fail if a library is missing, and fill the compiler's cache."""
-    for module in (*PRELOADED, "catboost", "xgboost", "openpyxl", "pyproj"):
+    for module in (*PRELOADED, "catboost", "xgboost", "openpyxl", "pyproj", "pywt"):
         importlib.import_module(module, __package__)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,6 +12,8 @@ from qgis.core import (
     QgsProcessingUtils,
 )
 
+from ..hyperflora_core.errors import UserError
+from ..hyperflora_core.io import envi
 from ..hyperflora_core.operations import Operation
 from ..hyperflora_core.parameters import (
     Choice,
@@ -19,6 +22,7 @@ from ..hyperflora_core.parameters import (
     ModelOutput,
     Output,
     Parameter,
+    Raster,
 )
 from ..plugin.engine import Engine
 from .algorithm import Algorithm
@@ -52,8 +56,11 @@ class OperationAlgorithm(Algorithm):
         return [item for item in self.operation.parameters().values() if isinstance(item, kind)]
 
     def preprocessParameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        """Scripts may give a choice by its name, as on the command line."""
+        """As on the command line, a choice may be given by name and an ENVI file by its header."""
         parameters = dict(parameters)
+        for definition in self.parameterDefinitions():
+            if definition.type() in ("raster", "multilayer") and definition.name() in parameters:
+                parameters[definition.name()] = _without_headers(parameters[definition.name()])
         for choice in self._fields(Choice):
             value = parameters.get(choice.name.upper())
             if isinstance(value, str) and value in choice.options:
@@ -66,7 +73,16 @@ class OperationAlgorithm(Algorithm):
         for labels in self._fields(FeaturesOrRasters):
             if not exactly_one_kind(labels, parameters):
                 return False, f"Fill in one of '{labels.label}' and '{labels.raster_label}'."
-        return super().checkParameterValues(self.preprocessParameters(parameters), context)
+        parameters = self.preprocessParameters(parameters)
+        for raster in self._fields(Raster):
+            path = parameters.get(raster.name.upper())
+            # QGIS would only say that the value is incorrect.
+            if isinstance(path, str) and Path(path).is_file():
+                try:
+                    envi.describe(envi.binary_of(Path(path)))
+                except UserError as error:
+                    return False, str(error)
+        return super().checkParameterValues(parameters, context)
 
     def prepareAlgorithm(
         self,
@@ -100,6 +116,15 @@ class OperationAlgorithm(Algorithm):
         return {name.upper(): value for name, value in outputs.items() if name.upper() in declared}
 
 
+def _without_headers(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_without_headers, value))
+    if isinstance(value, str) and value.lower().endswith(".hdr"):
+        with contextlib.suppress(UserError):
+            return str(envi.binary_of(Path(value)))
+    return value
+
+
 def _load_styled(
     output: Output, asked: str, written: list[str], context: QgsProcessingContext
 ) -> None:
@@ -113,7 +138,8 @@ def _load_styled(
         if len(written) > 1:
             image = Path(path).stem.removeprefix(f"{Path(asked).stem}_")
             details.name, details.forceName = f"{planned.name}: {image}", True
-        details.setPostProcessor(Styler(output.style))
+        if output.style:
+            details.setPostProcessor(Styler(output.style))
         # A GeoPackage may hold other layers beside ours.
         shared = path.lower().endswith(".gpkg") and not path.startswith(
             QgsProcessingUtils.tempFolder()

@@ -20,7 +20,8 @@ from .sources import crs_text, raster_source, vector_source
 READERS = (
     (p.Flag, "parameterAsBoolean"),
     (p.Numeric, "parameterAsDouble"),
-    (p.ModelFile, "parameterAsFile"),
+    (p.File, "parameterAsFile"),
+    (p.Files, "parameterAsFileList"),
     ((p.RasterOutput, p.VectorOutput), "parameterAsOutputLayer"),
     (p.Output, "parameterAsFileOutput"),
     (p.Parameter, "parameterAsString"),
@@ -55,8 +56,11 @@ def argument_for(
         return list(parameter.options)[algorithm.parameterAsEnum(*where)]
     if isinstance(parameter, p.Crs):
         return crs_text(algorithm.parameterAsCrs(*where))
-    if isinstance(parameter, p.Names) and isinstance(value, list):
-        return list(map(str, value))
+    if isinstance(parameter, (p.Names, p.Ranges)) and isinstance(value, list):
+        return value
+    if isinstance(parameter, p.Extent):
+        box, crs = algorithm.parameterAsExtent(*where), algorithm.parameterAsExtentCrs(*where)
+        return f"{box.xMinimum()},{box.xMaximum()},{box.yMinimum()},{box.yMaximum()} [{crs_text(crs) or ''}]"
     if isinstance(parameter, p.Pairs):
         cells = [
             "" if _is_blank(cell) else str(cell) for cell in algorithm.parameterAsMatrix(*where)

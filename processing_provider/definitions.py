@@ -14,6 +14,23 @@ from ..hyperflora_core.operations import Operation
 Kind = Qgis.ProcessingSourceType
 MODEL_FILTER = f"HyperFlora models (*.{p.ModelFile.extension})"
 
+
+class _VirtualDestination(core.QgsProcessingParameterRasterDestination):
+    def clone(self) -> _VirtualDestination:
+        copy = _VirtualDestination(self.name(), self.description())
+        copy.fromVariantMap(self.toVariantMap())
+        return copy
+
+    def defaultFileExtension(self) -> str:
+        return "vrt"
+
+    def supportedOutputRasterLayerExtensions(self) -> list[str]:
+        return ["vrt"]
+
+    def createFileFilter(self) -> str:
+        return "Virtual rasters (*.vrt)"
+
+
 # The QGIS class and its fixed options, for each parameter that needs nothing more.
 FIELDS: dict[type, tuple[type, dict[str, Any]]] = {
     p.Raster: (core.QgsProcessingParameterRasterLayer, {}),
@@ -28,6 +45,10 @@ FIELDS: dict[type, tuple[type, dict[str, Any]]] = {
         core.QgsProcessingParameterFile,
         {"fileFilter": f"{MODEL_FILTER};;All files (*)"},
     ),
+    p.File: (core.QgsProcessingParameterFile, {"fileFilter": "All files (*)"}),
+    p.Files: (core.QgsProcessingParameterMultipleLayers, {"layerType": Kind.File}),
+    p.Extent: (core.QgsProcessingParameterExtent, {}),
+    p.Ranges: (core.QgsProcessingParameterString, {}),
     p.Text: (core.QgsProcessingParameterString, {}),
     p.Names: (core.QgsProcessingParameterString, {}),
     p.Crs: (core.QgsProcessingParameterCrs, {}),
@@ -42,6 +63,9 @@ FIELDS: dict[type, tuple[type, dict[str, Any]]] = {
     p.Integer: (core.QgsProcessingParameterNumber, {}),
     p.RasterOutput: (core.QgsProcessingParameterRasterDestination, {}),
     p.VectorOutput: (core.QgsProcessingParameterVectorDestination, {}),
+    p.VirtualOutput: (_VirtualDestination, {}),
+    p.LibraryOutput: (core.QgsProcessingParameterVectorDestination, {"type": Kind.Vector}),
+    p.FolderOutput: (core.QgsProcessingParameterFolderDestination, {}),
     p.ReportOutput: (
         core.QgsProcessingParameterFileDestination,
         {"fileFilter": "HTML files (*.html)"},

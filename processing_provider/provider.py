@@ -5,7 +5,7 @@ from qgis.PyQt.QtGui import QIcon
 
 from ..hyperflora_core import __version__
 from ..hyperflora_core.operations import all_operations
-from ..hyperflora_core.parameters import RasterOutput, VectorOutput
+from ..hyperflora_core.parameters import RasterOutput, VectorOutput, VirtualOutput
 from ..plugin.engine import Engine
 from ..plugin.environment import ICON
 from .adaptor import OperationAlgorithm
@@ -45,7 +45,7 @@ class HyperFloraProvider(QgsProcessingProvider):
         return False
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
-        return list(RasterOutput.extensions)
+        return [*RasterOutput.extensions, *VirtualOutput.extensions]
 
     def supportedOutputVectorLayerExtensions(self) -> list[str]:
         return list(VectorOutput.extensions)

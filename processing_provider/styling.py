@@ -46,11 +46,14 @@ def style_classes(layer: QgsRasterLayer) -> None:
 
 def style_cube(layer: QgsRasterLayer) -> None:
     dataset, provider = gdal.Open(layer.source()), layer.dataProvider()
-    wavelengths = {
-        band: float(dataset.GetRasterBand(band).GetMetadataItem("wavelength"))
-        for band in range(1, layer.bandCount() + 1)
-    }
-    bands = [min(wavelengths, key=lambda b: abs(wavelengths[b] - nm)) for nm in TRUE_COLOUR_NM]
+    items = {b: dataset.GetRasterBand(b).GetMetadata() for b in range(1, layer.bandCount() + 1)}
+    good = [band for band in items if items[band].get("bbl") != "0"] or list(items)
+    bands = [good[len(good) * quarter // 4] for quarter in (3, 2, 1)]
+    if "wavelength" in items[1]:
+        bands = [
+            min(good, key=lambda b: abs(float(items[b]["wavelength"]) - nm))
+            for nm in TRUE_COLOUR_NM
+        ]
     # One stretch for all three, so that soil stays sandy and leaves stay green.
     brightest = max(
         provider.cumulativeCut(band, 0, 0.99, layer.extent(), STATISTICS_PIXELS)[1]

@@ -35,7 +35,7 @@ def run_and_load(
     algorithm = QgsApplication.processingRegistry().algorithmById(name)
     for definition in algorithm.destinationParameterDefinitions():
         key = definition.name()
-        if key in parameters and definition.type() != "fileDestination":
+        if key in parameters and definition.type() in ("rasterDestination", "vectorDestination"):
             parameters[key] = QgsProcessingOutputLayerDefinition(
                 parameters[key], QgsProject.instance()
             )

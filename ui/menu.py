@@ -19,12 +19,11 @@ class Menu:
         self._parent = utils.iface.rasterMenu()
         self._menu = QMenu(provider.name(), self._parent)
         self._menu.setIcon(provider.icon())
-        group = None
+        groups: dict[str, QMenu] = {}
         for algorithm in provider.in_order_of_work():
-            if group not in (None, algorithm.group()):
-                self._menu.addSeparator()
-            group = algorithm.group()
-            action = self._menu.addAction(f"{algorithm.displayName()}…")
+            if algorithm.group() not in groups:
+                groups[algorithm.group()] = self._menu.addMenu(algorithm.group())
+            action = groups[algorithm.group()].addAction(f"{algorithm.displayName()}…")
             action.triggered.connect(partial(_open_dialog, algorithm.id()))
         self._parent.addMenu(self._menu)
 

@@ -1,4 +1,4 @@
-"""The compiled inner loop of spatial context, about ten times as fast as scipy's filter."""
+"""Separable blurring, as a compiled loop that vectorises along rows."""
 
 from __future__ import annotations
 
@@ -38,3 +38,17 @@ def blur(layers: np.ndarray, kernel: np.ndarray, halo: int, out: np.ndarray) -> 
                 weight = kernel[radius + step]
                 for x in range(width):
                     target[x] += weight * (before[x] + after[x])
+
+
+def mean_of_known(layers: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    """Weighted means that skip NaN and keep it. The input has a halo and is overwritten."""
+    halo, missing = len(kernel) // 2, np.isnan(layers)
+    shared = (missing == missing[0]).all()
+    np.copyto(layers, 0, where=missing)
+    inner = missing[:, halo:-halo, halo:-halo]
+    present = (~missing[: 1 if shared else None]).astype(np.float32)
+    sums, weights = (np.empty((len(a), *inner.shape[1:]), np.float32) for a in (layers, present))
+    blur(np.ascontiguousarray(layers), kernel, halo, sums)
+    blur(present, kernel, halo, weights)
+    sums /= np.where(inner[: len(weights)], np.float32(np.nan), weights)
+    return sums

@@ -39,9 +39,7 @@ class Census:
         """The bins inside an area, in pieces, since one cell or polygon can be huge."""
         if shared := area.overlap(self.map.grid.whole):
             for piece in cut((shared.height, shared.width), PIECE):
-                piece = piece._replace(
-                    row=piece.row + shared.row, column=piece.column + shared.column
-                )
+                piece = piece.moved(shared.row, shared.column)
                 yield piece, self.species.bins(self.map.read(piece))
 
     def by_cell(self, cell: tuple[float, float], feedback: Feedback) -> tuple[Grid, Tiles]:

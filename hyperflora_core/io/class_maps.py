@@ -138,9 +138,7 @@ class ClassMap:
                 )
             return self.read(tile)
         if offset := grid.offset_in(self.grid):
-            return self.read(
-                tile._replace(row=tile.row + offset[0], column=tile.column + offset[1])
-            )
+            return self.read(tile.moved(*offset))
         # Any CRS will do for two grids that share their coordinates.
         own_crs = self.grid.crs or grid.crs or "EPSG:3857"
         warped = np.full((tile.height, tile.width), np.nan)

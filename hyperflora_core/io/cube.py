@@ -14,9 +14,11 @@ import numpy as np
 from rasterio.enums import ColorInterp, MaskFlags
 
 from ..errors import UserError
+from ..feedback import Feedback
 from ..parameters import Source
 from ..spectra.axis import Axis
 from ..spectra.bands import nanometres_per_unit
+from ..spectra.scale import estimate_scale, looks_uncalibrated
 from ..tiling import Tile, cut
 from . import envi
 from .grid import Grid, open_raster
@@ -230,6 +232,37 @@ class Cube:
     @property
     def axis(self) -> Axis:
         return Axis(self.bad_bands, self.wavelengths, self.fwhm)
+
+    def reflectance_scale(self) -> tuple[float | None, str]:
+        """The factor to reflectance, and whether it is "declared", "estimated" or "unknown"."""
+        if self.declared_scale:
+            return self.declared_scale, "declared"
+        good = np.flatnonzero(~self.unreliable_bands)
+        pixels = self.sample_pixels(good)
+        scale = estimate_scale(pixels)
+        if (
+            scale
+            and self.wavelengths is not None
+            and looks_uncalibrated(pixels, self.wavelengths[good])
+        ):
+            scale = None
+        return scale, "estimated" if scale else "unknown"
+
+    def needed_scale(self, feedback: Feedback) -> float:
+        """For formulas with constants, such as SAVI and EVI, which a wrong scale ruins."""
+        scale, origin = self.reflectance_scale()
+        remedy = "state it with 'Set wavelengths and bad bands' (set-bands --scale)"
+        if scale is None:
+            raise UserError(
+                f"{self.name} states no reflectance scale, and its values do not look like "
+                f"reflectance. Calibrate it, or {remedy}."
+            )
+        if origin == "estimated" and scale != 1:
+            feedback.warn(
+                f"{self.name} states no reflectance scale. By its values it is {scale:g}; "
+                f"if that is wrong, {remedy}."
+            )
+        return scale
 
     @cached_property
     def fingerprint(self) -> str:

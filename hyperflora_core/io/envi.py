@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import UserError
+from ..spectra.axis import Axis
 from ..tiling import Tile
 
 BINARY_SUFFIXES = ("", ".bil", ".bip", ".bsq", ".img", ".dat", ".raw", ".bin", ".cue", ".sli")
@@ -49,6 +50,10 @@ def read_header(path: Path) -> dict[str, str]:
 
 def items(value: str) -> list[str]:
     return [item.strip() for item in value.split(",") if item.strip()]
+
+
+def axis_of(header: dict[str, str]) -> Axis:
+    return Axis.listed(*(items(header.get(key, "")) for key in ("wavelength", "fwhm", "bbl")))
 
 
 def scale_factor(text: str | None) -> float | None:

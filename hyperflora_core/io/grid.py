@@ -133,6 +133,18 @@ class Grid:
         )
         return self.crs is not None or not at_origin
 
+    def needs_place(self, name: str, also_crs: bool) -> None:
+        if not self.located:
+            raise UserError(
+                f"{name} is not georeferenced, which this needs. Place it with 'Georeference by "
+                "control points' first."
+            )
+        if also_crs and self.crs is None:
+            raise UserError(
+                f"{name} has coordinates but no CRS, which this needs. Set it in the layer's "
+                "properties, or under 'CRS of input that has none' (--crs)."
+            )
+
     @property
     def drawn_transform(self) -> Affine:
         """QGIS hangs an image without georeferencing below the origin."""

@@ -53,21 +53,3 @@ def create_raster(
         if longest > OVERVIEWS_FROM and not layout:
             factors = [4**level for level in range(1, 8) if longest // 4**level >= 256]
             dataset.build_overviews(factors, Resampling.nearest)
-
-
-@contextmanager
-def create_cube(
-    path: Path, grid: Grid, wavelengths: np.ndarray, fwhm: np.ndarray, scale: float
-) -> Iterator[Any]:
-    """A uint16 cube, uncompressed so that single spectra read quickly."""
-    names = [f"{wavelength:g} nm" for wavelength in wavelengths]
-    with create_raster(path, grid, names, "uint16", None, interleave="band") as dataset:
-        dataset.scales = [scale] * len(names)
-        for band, (centre, width) in enumerate(zip(wavelengths, fwhm), 1):
-            dataset.update_tags(
-                band, wavelength=centre, wavelength_units="Nanometers", fwhm=width, bbl=1
-            )
-            dataset.update_tags(
-                band, ns="IMAGERY", CENTRAL_WAVELENGTH_UM=centre / 1000, FWHM_UM=width / 1000
-            )
-        yield dataset

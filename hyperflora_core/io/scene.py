@@ -80,7 +80,7 @@ def common_bands(cubes: Sequence[Cube]) -> tuple[BandSet, Radiometry]:
     bands = bands.subset(~first.unreliable_bands)
     for cube in cubes:
         if len(bands):
-            positions = bands.locate(cube.wavelengths, cube.count, cube.name)
+            positions = bands.locate(cube.wavelengths, cube.count, cube.name, first.name)
             bands = bands.subset(~cube.unreliable_bands[positions])
     positions = [bands.locate(c.wavelengths, c.count, c.name) for c in cubes] if len(bands) else []
     images = [(c.sample_pixels(own), c.declared_scale) for c, own in zip(cubes, positions)]

@@ -86,7 +86,8 @@ def read_table(source: Source, encoding: str, headerless: bool = False) -> dict[
         rows, separator = _text_rows(source, encoding)
     rows = [[cell.strip() if isinstance(cell, str) else cell for cell in row] for row in rows]
     rows = [row for row in rows if _filled(row) and not str(row[0]).startswith(("# ", "#CRS:"))]
-    start = _header_row(rows, source.name)
+    one_column = headerless and rows and max(map(_filled, rows)) == 1
+    start = 0 if one_column else _header_row(rows, source.name)
     width = max(map(len, rows[start:]))
     header, *body = [row + [""] * (width - len(row)) for row in rows[start:]]
     body = [row for row in body if row != header]

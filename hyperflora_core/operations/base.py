@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..errors import UserError, listing
 from ..feedback import Feedback
-from ..parameters import Crs, Integer, Output, Parameter, Result, Source
+from ..parameters import Crs, Integer, Output, Parameter, Result, Source, Text
 
 if TYPE_CHECKING:
     from ..io.staging import Staging
@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 # In the order of work, which is also the toolbox's order.
 GROUPS = {
     "start": "1 Get started",
-    "images": "2 Images",
-    "species": "3 Species maps",
-    "diversity": "4 Diversity",
+    "images": "2 Prepare spectra",
+    "geometry": "3 Place, join and cut",
+    "species": "4 Species maps",
+    "diversity": "5 Diversity",
 }
 
 
@@ -94,3 +95,9 @@ def crs_parameter() -> Parameter[str | None]:
         "Applies only to files that state no coordinate reference system themselves.",
         advanced=True,
     ).optional()
+
+
+def encoding_parameter() -> Text:
+    return Text(
+        "Text encoding", "Of a CSV file, such as gbk or cp1252.", default="utf-8", advanced=True
+    )

@@ -10,6 +10,7 @@ from ..feedback import Feedback
 from ..io.staging import Staging
 from ..parameters import Choice, ModelFile, RasterOutput, Rasters, Result
 from .base import Operation, crs_parameter
+from .cube_fields import open_cube
 
 if TYPE_CHECKING:
     from ..io.scene import Scene
@@ -64,13 +65,11 @@ class Classify(Operation):
     )
 
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
-        from ..io.cube import Cube
         from ..io.model_file import load_model
         from ..io.scene import build_scenes
 
         model = load_model(Path(self.model.path))
-        cubes = [Cube(source, self.crs) for source in self.input]
-        staging.protect([path for cube in cubes for path in cube.files])
+        cubes = [open_cube(source, staging, self.crs) for source in self.input]
         scenes = build_scenes(cubes, model.bands, model.radiometry, feedback)
         files = {name: _per_scene(path, scenes) for name, path in self.destinations().items()}
         staging.reserve([path for paths in files.values() for path in paths])

@@ -14,7 +14,8 @@ class Describe(Operation):
     place on the ground. Run it first on data from a new sensor.
 
     The scale is the factor that turns stored values into reflectance from 0 to 1. Where the file
-    does not declare it, it is estimated from the values.
+    does not declare it, it is estimated from the values, or unknown if they look like radiance
+    or raw counts.
     """
 
     name = "describe"
@@ -41,14 +42,11 @@ class Describe(Operation):
         import numpy as np
 
         from ..io.cube import Cube
-        from ..spectra.scale import estimate_scale
 
         cube = Cube(self.input, self.crs)
         grid, wavelengths = cube.grid, cube.wavelengths
         bad = (np.flatnonzero(cube.bad_bands) + 1).tolist()
-        estimate = estimate_scale(cube.sample_pixels(np.flatnonzero(~cube.bad_bands)))
-        scale = cube.declared_scale or estimate
-        scale_source = "declared" if cube.declared_scale else "estimated" if scale else "unknown"
+        scale, scale_source = cube.reflectance_scale()
         crs = grid.crs.to_string() if grid.crs else None
         pixel = f"{grid.pixel_size:.4g} m" if grid.pixel_size else "unknown size"
         span = "with no wavelengths"

@@ -4,8 +4,8 @@ from typing import Any
 
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import Column, Names, Parameter, Result, Table, Text, VectorOutput
-from .base import Operation, crs_parameter
+from ..parameters import Column, Names, Parameter, Result, Table, VectorOutput
+from .base import Operation, crs_parameter, encoding_parameter
 
 
 def _column(label: str, help: str) -> Parameter[str | None]:
@@ -44,9 +44,7 @@ class DiversityIndices(Operation):
     )
     x_field = _column("X or longitude column", "Easting in the CRS, or decimal degrees.")
     y_field = _column("Y or latitude column", "Northing in the CRS, or decimal degrees.")
-    encoding = Text(
-        "Text encoding", "Of a CSV file, such as gbk or cp1252.", default="utf-8", advanced=True
-    )
+    encoding = encoding_parameter()
     output = VectorOutput("Plot diversity", style="diversity")
 
     results = (Result("plots", "Number of plots", int), Result("species", "Number of species", int))

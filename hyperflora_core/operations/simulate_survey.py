@@ -51,10 +51,11 @@ class SimulateSurvey(Operation):
 
         from ..io.class_maps import create_class_map
         from ..io.grid import Grid, apply, parse_crs
-        from ..io.rasters import create_cube
+        from ..io.streams import Stream, write_cube
         from ..io.vectors import Layer, write_layer
         from ..simulation.steppe import LEGEND, PIXEL_METRES, Steppe
-        from ..tiling import Tile, Tiling
+        from ..spectra.axis import Axis
+        from ..tiling import Tile
 
         wavelengths = np.linspace(400, 1000, self.bands).round(2)
         steppe = Steppe(self.size, wavelengths, self.seed)
@@ -62,13 +63,11 @@ class SimulateSurvey(Operation):
         grid = Grid(self.size, self.size, transform, parse_crs(SITE_CRS))
 
         def stored(tile: Tile) -> np.ndarray:
-            return np.rint(steppe.reflectance(tile) / STORED_SCALE).clip(0, 65535).astype(np.uint16)
+            return (steppe.reflectance(tile) / STORED_SCALE).clip(0, 65534)
 
-        fwhm = np.gradient(wavelengths).round(2)
-        tiling = Tiling.plan(grid.shape, (1, self.size), 16 * self.bands)
-        with create_cube(staging.path(self.output), grid, wavelengths, fwhm, STORED_SCALE) as cube:
-            for tile, values in tiling.map(stored, feedback.part(0.1, 0.95)):
-                cube.write(values, window=tile.window)
+        axis = Axis.of(wavelengths, np.gradient(wavelengths).round(2))
+        stream = Stream("steppe", grid, axis, stored, STORED_SCALE, "uint16", (1, self.size))
+        write_cube(stream, staging.path(self.output), feedback.part(0.1, 0.95))
         if self.truth:
             with create_class_map(staging.path(self.truth), grid, LEGEND) as truth:
                 truth.write(grid.whole, steppe.truth)

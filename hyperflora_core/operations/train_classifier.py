@@ -10,6 +10,7 @@ from ..models import LEARNERS
 from ..models.settings import LearnerSettings
 from ..parameters import Choice, Flag, Integer, ModelOutput, Number, Rasters, ReportOutput, Result
 from .base import Operation, crs_parameter, seed_parameter
+from .cube_fields import open_cube
 from .label_fields import ACCURACY_RESULTS, class_field_parameter, labels_parameter, zero_parameter
 
 if TYPE_CHECKING:
@@ -120,13 +121,11 @@ class TrainClassifier(Operation, LearnerSettings):
 
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
         from ..features.context import SCALES
-        from ..io.cube import Cube
         from ..io.model_file import save_model
         from ..io.scene import build_scenes, common_bands
         from ..models.species_model import SpeciesModel
 
-        cubes = [Cube(source, self.crs) for source in self.input]
-        staging.protect([path for cube in cubes for path in cube.files])
+        cubes = [open_cube(source, staging, self.crs) for source in self.input]
         bands, radiometry = common_bands(cubes)
         scenes = build_scenes(cubes, bands, radiometry, feedback)
         pixel_size, context = self._ground_scale(cubes, feedback)

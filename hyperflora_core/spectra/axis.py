@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ..errors import UserError
+from .bands import nanometres_per_unit
 
 GAP = 1.75  # times the usual step nearby, so that a single missing band is a gap
 
@@ -22,11 +24,26 @@ class Axis:
     def of(cls, wavelengths: np.ndarray, fwhm: np.ndarray | None = None) -> Axis:
         return cls(np.zeros(len(wavelengths), bool), wavelengths, fwhm)
 
+    @classmethod
+    def listed(cls, wavelengths: Any, fwhm: Any = None, usable: Any = None) -> Axis:
+        """From a file's lists, in nm or micrometres. Raises ValueError if they are not that."""
+        values = np.array(wavelengths, float)
+        factor = nanometres_per_unit(values, "") if np.isfinite(values).all() else None
+        if factor is None:
+            raise ValueError("it lists no wavelengths")
+        widths, good = (
+            None if x is None or not len(x) else np.array(x, float).reshape(values.shape)
+            for x in (fwhm, usable)
+        )
+        bad = (values <= 0) | (good is not None and good == 0)
+        return cls(bad, np.round(values * factor, 6), None if widths is None else widths * factor)
+
     def __len__(self) -> int:
         return len(self.bad)
 
     def subset(self, bands: np.ndarray) -> Axis:
-        return Axis(*(None if x is None else x[bands] for x in vars(self).values()))  # type: ignore[arg-type]
+        wavelengths, fwhm = (None if x is None else x[bands] for x in (self.wavelengths, self.fwhm))
+        return Axis(self.bad[bands], wavelengths, fwhm)
 
     def with_bad(self, more: np.ndarray) -> Axis:
         return replace(self, bad=self.bad | more)
@@ -71,6 +88,15 @@ class Axis:
             return np.ones(1)
         around = np.lib.stride_tricks.sliding_window_view(np.pad(steps, (3, 4), "symmetric"), 7)
         return np.median(around, axis=1)
+
+    @property
+    def widths(self) -> np.ndarray:
+        """Where no FWHM is stated, bands are taken to touch, but to be 10 nm wide at most."""
+        return np.minimum(self.spacing, 10) if self.fwhm is None else self.fwhm
+
+    def numbered(self, ranges: Sequence[tuple[float, float]]) -> np.ndarray:
+        """The bands in any of the ranges of band numbers, counted from 1."""
+        return Axis.of(np.arange(1.0, len(self) + 1)).within(ranges, "")
 
     def runs(self) -> list[slice]:
         """Stretches of good, evenly spaced bands: they end at gaps and where detectors overlap."""

@@ -35,14 +35,20 @@ class BandSet:
         wavelengths = None if self.wavelengths is None else self.wavelengths[keep]
         return BandSet(self.positions[keep], self.total, wavelengths)
 
-    def locate(self, wavelengths: np.ndarray | None, total: int, image: str) -> np.ndarray:
-        """Positions of these bands in an image; by order if either side has no wavelengths."""
+    def locate(
+        self,
+        wavelengths: np.ndarray | None,
+        total: int,
+        image: str,
+        owner: str = "the training images",
+    ) -> np.ndarray:
+        """Positions of `owner`'s bands in an image; by order if either side has no wavelengths."""
         if self.wavelengths is None or wavelengths is None:
             if total != self.total:
                 raise UserError(
-                    f"{image} has {total} bands and the training images have {self.total}, and "
-                    "without wavelengths on both sides they cannot be matched. Use images from "
-                    "one sensor, prepared in the same way."
+                    f"{image} has {total} bands against the {self.total} of {owner}, and without "
+                    "wavelengths on both sides they cannot be matched. Use images from one "
+                    "sensor, prepared in the same way."
                 )
             return self.positions
         distance = np.abs(self.wavelengths[:, None] - wavelengths[None, :])
@@ -56,9 +62,9 @@ class BandSet:
         if len(missing):
             raise UserError(
                 f"{image} ({total} bands, {wavelengths.min():.0f} to {wavelengths.max():.0f} nm) "
-                f"lacks {len(missing)} of the {len(self)} wavelengths of the training images: "
+                f"lacks {len(missing)} of the {len(self)} wavelengths of {owner}: "
                 f"{listing((f'{value:.1f}' for value in missing), 5)} nm. Use images from one "
-                "sensor, or train a model for this one."
+                "sensor, or give them the same bands with 'Resample to another sensor'."
             )
         return distance.argmin(axis=1)
 

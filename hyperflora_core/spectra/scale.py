@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +28,18 @@ def estimate_scale(pixels: np.ndarray) -> float | None:
         s for s in _usual_scales(pixels) if DARKEST_SCENE <= level * s <= BRIGHTEST_REFLECTANCE
     )
     return next(fitting, None)
+
+
+def looks_uncalibrated(pixels: np.ndarray, wavelengths: np.ndarray) -> bool:
+    """Radiance shows the oxygen line at 761 nm, and raw counts fade where silicon does."""
+    spectrum = np.percentile(pixels, 90, axis=0)
+
+    def level(low: float, high: float, pick: Callable[[np.ndarray], float] = np.mean) -> float:
+        values = spectrum[(wavelengths >= low) & (wavelengths <= high)]
+        return float(pick(values)) if len(values) else np.nan
+
+    oxygen = level(757, 767, np.min) < 0.8 * min(level(740, 755), level(772, 790))
+    return oxygen or level(990, 1030) < 0.4 * level(780, 850)
 
 
 def _brightness(pixels: np.ndarray) -> np.ndarray:

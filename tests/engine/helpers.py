@@ -101,3 +101,10 @@ def classify(cube, model="model", **settings):
 
 def warned(outputs, text):
     return any(text in warning for warning in outputs["warnings"])
+
+
+def transformed(operation, values, nm=None, **settings):
+    """The values of a cube after an operation, and its outputs."""
+    cube = write_raster("in.tif", values, wavelengths=nm)
+    outputs = run(operation, input=cube, output="out.tif", **settings)
+    return read_raster("out.tif"), outputs

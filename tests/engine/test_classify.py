@@ -100,7 +100,7 @@ def blank_band(values):
         ({"wavelengths": WAVELENGTHS + 7}, "lacks 40 of the 40 wavelengths"),
         (
             {"change": lambda v: v[:30], "wavelengths": None},
-            "has 30 bands and the training images have 40",
+            "has 30 bands against the 40",
         ),
         ({"change": lambda v: v * 10.0}, "do not match the training images"),
         ({"change": lambda v: v / 10.0}, "do not match the training images"),

@@ -47,7 +47,15 @@ def survey(plugin, tmp_path_factory):
         "MODEL": model,
     }
     processing.run("hyperflora:trainclassifier", training)
+    (folder / "leaves.csv").write_text(
+        "wavelength,a,b\n" + "".join(f"{nm},0.1,0.2\n" for nm in range(350, 1100))
+    )
+    (folder / "points.csv").write_text(
+        "column,row,x,y\n0,0,500000,100\n200,0,500100,100\n0,200,500000,0\n"
+    )
     return SimpleNamespace(
+        spectrum=[str(folder / "leaves.csv")],
+        points=str(folder / "points.csv"),
         cube=files["OUTPUT"],
         labels=files["LABELS"],
         plots=files["PLOTS"],

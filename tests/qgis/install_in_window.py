@@ -44,7 +44,9 @@ def steps():
     press("Install the engine")
     seen["outcome"], seen["progress"] = wait_for_the_outcome()
     menus = {action.text(): action.menu() for action in utils.iface.rasterMenu().actions()}
-    seen["menu"] = [action.text() for action in menus["HyperFlora"].actions()]
+    seen["menu"] = [
+        a.text() for group in menus["HyperFlora"].actions() for a in group.menu().actions()
+    ]
     seen["unloaded"] = utils.unloadPlugin("hyperflora")
     return seen
 

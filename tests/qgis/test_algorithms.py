@@ -28,6 +28,8 @@ from qgis.core import (
 )
 
 TEMPORARY = "TEMPORARY_OUTPUT"
+FIXED = QgsProcessingModelChildParameterSource.fromStaticValue
+OUTPUT_OF = QgsProcessingModelChildParameterSource.fromChildOutput
 # Algorithm, parameters (names in lower case are the survey's files), and a check of the results.
 CASES = {
     "installengine": (
@@ -39,6 +41,52 @@ CASES = {
         lambda r: QgsRasterLayer(r["OUTPUT"]).bandCount() == 5,
     ),
     "describe": ({"INPUT": "cube"}, lambda r: (r["BANDS"], r["WAVELENGTHS_NM"][-1]) == (30, 1000)),
+    "setbands": (
+        {"INPUT": "cube", "BAD_BANDS": "1-2", "SCALE": 2},
+        lambda r: described(r)["BAD_BANDS"] == [1, 2],
+    ),
+    "calibrate": (
+        {"INPUT": "cube", "WHITE": "cube", "PANEL_REFLECTANCE": 0.5},
+        lambda r: first_value(r) == 0.5,
+    ),
+    "preparecube": (
+        {"INPUT": "cube", "REMOVE": "900-"},
+        lambda r: r["BANDS"] == described(r)["BANDS"] == 25,
+    ),
+    "selectbands": (
+        {"INPUT": "cube", "KEEP": "400, 1000"},
+        lambda r: described(r)["WAVELENGTHS_NM"] == [400, 1000],
+    ),
+    "smooth": ({"INPUT": "cube", "DERIVATIVE": 1}, lambda r: abs(first_value(r)) < 50),
+    "denoise": (
+        {"INPUT": "cube", "BASIS": "haar", "LEVEL": 2},
+        lambda r: r["CHOSEN_BASIS"] == "haar",
+    ),
+    "smoothspatially": ({"INPUT": "cube"}, lambda r: first_value(r) % 1),
+    "normalise": ({"INPUT": "cube", "METHOD": 1}, lambda r: first_value(r) == 1),
+    "maskground": ({"INPUT": "cube", "MASK": TEMPORARY}, lambda r: 0.5 < r["SOIL_SHARE"] < 0.9),
+    "resamplespectra": ({"INPUT": "cube", "SENSOR": 1}, lambda r: described(r)["BANDS"] == 5),
+    "importspectra": (
+        {"INPUT": "spectrum", "TEMPLATE": "cube"},
+        lambda r: QgsVectorLayer(r["OUTPUT"]).featureCount() == 2,
+    ),
+    "georeference": (
+        {"INPUT": "cube", "POINTS": "points", "CRS": "EPSG:32650"},
+        lambda r: described(r)["PIXEL_SIZE_M"] == 0.5,
+    ),
+    "coregister": (
+        {"INPUT": "cube", "REFERENCE": "cube", "MAX_SHIFT": 5},
+        lambda r: r["GREATEST_SHIFT"] < 0.3,
+    ),
+    "mosaic": ({"INPUT": "cube"}, lambda r: described(r)["WIDTH"] == 200),
+    "crop": (
+        {"INPUT": "cube", "EXTENT": "575000,575001,4626998,4627000 [EPSG:32649]"},
+        lambda r: described(r)["HEIGHT"] == 100,
+    ),
+    "cutpatches": (
+        {"INPUT": "cube", "PLOTS": "plots"},
+        lambda r: QgsRasterLayer(r["PATCHES"][15]).width() == 50,
+    ),
     "trainclassifier": (
         {
             "INPUT": "cube",
@@ -67,6 +115,14 @@ CASES = {
 }
 
 
+def described(results):
+    return processing.run("hyperflora:describe", {"INPUT": results["OUTPUT"]})
+
+
+def first_value(results):
+    return gdal.Open(results["OUTPUT"]).ReadAsArray(0, 0, 1, 1).flat[0]
+
+
 def provider():
     return QgsApplication.processingRegistry().providerById("hyperflora")
 
@@ -76,28 +132,38 @@ def test_every_algorithm_has_a_case():
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_algorithm(name, survey):
+def test_algorithm(name, survey, project):
     parameters, check = CASES[name]
     parameters = {key: vars(survey).get(str(value), value) for key, value in parameters.items()}
-    results = processing.run(f"hyperflora:{name}", parameters)
+    if provider().algorithm(name).parameterDefinition("OUTPUT"):
+        parameters.setdefault("OUTPUT", TEMPORARY)
+    results = run_and_load(f"hyperflora:{name}", **parameters)
+    assert all(layer.isValid() for layer in project.mapLayers().values())
+    assert project.count() or not Path(results.get("OUTPUT", "")).suffix
     assert check(results), results
 
 
 def test_choices_keep_the_positions_that_saved_workflows_hold():
-    def positions(algorithm, name, choices):
-        convert = provider().algorithm(algorithm).preprocessParameters
-        return [convert({name: choice})[name] for choice in choices.split()] == list(
-            range(len(choices.split()))
-        )
-
-    assert positions(
-        "trainclassifier", "METHOD", "auto random-forest extra-trees svm knn lda xgboost catboost"
-    )
-    assert positions("trainclassifier", "VALIDATION", "auto polygons blocks")
-    assert positions("trainclassifier", "CONTEXT", "auto on off")
-    assert positions("classify", "CONTEXT", "auto on off")
-    assert positions("assessmap", "ZERO", "auto none class")
-    assert positions("diversitymap", "UNIT", "grid window")
+    released = {
+        "trainclassifier METHOD": "auto random-forest extra-trees svm knn lda xgboost catboost",
+        "trainclassifier VALIDATION": "auto polygons blocks",
+        "trainclassifier CONTEXT": "auto on off",
+        "classify CONTEXT": "auto on off",
+        "assessmap ZERO": "auto none class",
+        "diversitymap UNIT": "grid window",
+        "setbands SCALE": "auto fraction percent ten-thousand",
+        "calibrate AVERAGING": "auto columns all",
+        "denoise BASIS": "auto db4 db6 haar sym4 coif1 bior1.3",
+        "resamplespectra SENSOR": "other rededge-mx mavic-3m sentinel-2a",
+        "georeference TRANSFORM": "affine second-order thin-plate",
+    }
+    for where, choices in released.items():
+        algorithm, name = where.split()
+        for position, choice in enumerate(choices.split()):
+            assert (
+                provider().algorithm(algorithm).preprocessParameters({name: choice})[name]
+                == position
+            )
 
 
 def trained_classes(survey, labels, **more):
@@ -213,19 +279,7 @@ def test_the_mapping_dialog_starts_with_the_last_model(survey):
     assert mapping.parameterDefinition("MODEL").defaultValue() is None
 
 
-def test_the_steps_chain_in_a_model(survey):
-    fixed = QgsProcessingModelChildParameterSource.fromStaticValue
-    output = QgsProcessingModelChildParameterSource.fromChildOutput
-    steps = {
-        "trainclassifier": {
-            "INPUT": fixed(survey.cube),
-            "LABELS": fixed(survey.labels),
-            "METHOD": fixed(5),
-        },
-        "classify": {"INPUT": fixed(survey.cube), "MODEL": output("trainclassifier", "MODEL")},
-        "assessmap": {"INPUT": output("classify", "MAPS"), "LABELS_RASTER": fixed(survey.truth)},
-        "diversitymap": {"INPUT": output("classify", "OUTPUT")},
-    }
+def run_model(steps):
     model = QgsProcessingModelAlgorithm("chain")
     for name, sources in steps.items():
         child = QgsProcessingModelChildAlgorithm(f"hyperflora:{name}")
@@ -233,7 +287,21 @@ def test_the_steps_chain_in_a_model(survey):
         for key, source in sources.items():
             child.addParameterSources(key, [source])
         model.addChildAlgorithm(child)
-    results = processing.run(model, {})["CHILD_RESULTS"]
+    return processing.run(model, {})["CHILD_RESULTS"]
+
+
+def test_the_steps_chain_in_a_model(survey):
+    steps = {
+        "trainclassifier": {
+            "INPUT": FIXED(survey.cube),
+            "LABELS": FIXED(survey.labels),
+            "METHOD": FIXED(5),
+        },
+        "classify": {"INPUT": FIXED(survey.cube), "MODEL": OUTPUT_OF("trainclassifier", "MODEL")},
+        "assessmap": {"INPUT": OUTPUT_OF("classify", "MAPS"), "LABELS_RASTER": FIXED(survey.truth)},
+        "diversitymap": {"INPUT": OUTPUT_OF("classify", "OUTPUT")},
+    }
+    results = run_model(steps)
     assert results["assessmap"]["OVERALL_ACCURACY"] > 0.8
     assert results["diversitymap"]["RICHNESS"] == 5
 
@@ -256,3 +324,27 @@ def test_columns_that_qgis_types_as_boolean_are_species(tmp_path):
         ]
         == 3
     )
+
+
+def test_a_header_works_like_its_binary_and_a_broken_file_says_why(survey, tmp_path):
+    gdal.Translate(str(tmp_path / "c.bil"), survey.cube, format="ENVI")
+    header = str(tmp_path / "c.hdr")
+    assert processing.run("hyperflora:describe", {"INPUT": header})["BANDS"] == 30
+    assert (
+        described(processing.run("hyperflora:mosaic", {"INPUT": [header], "OUTPUT": TEMPORARY}))[
+            "BANDS"
+        ]
+        == 30
+    )
+    os.truncate(tmp_path / "c.bil", 1000)
+    with pytest.raises(QgsProcessingException, match="is truncated"):
+        processing.run("hyperflora:describe", {"INPUT": header})
+
+
+def test_preparation_chains_in_a_model(survey):
+    names = ["setbands", "preparecube", "mosaic", "normalise", "describe"]
+    steps = {
+        name: {"INPUT": OUTPUT_OF(previous, "OUTPUT")} for previous, name in zip(names, names[1:])
+    }
+    steps["setbands"] = {"INPUT": FIXED(survey.cube), "BAD_WAVELENGTHS": FIXED("900-")}
+    assert run_model(steps)["describe"]["BANDS"] == 25

@@ -1,0 +1,1 @@
+"""Transforms between pixels and the ground, and finding them by matching images."""

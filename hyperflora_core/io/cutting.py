@@ -1,0 +1,86 @@
+"""Parts of a cube: by shape, and around field plots."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from ..errors import UserError
+from ..tiling import Tile
+from . import survey_columns as roles
+from .streams import Stream
+from .vectors import Layer, burn
+from .warping import refuse_oversized
+
+
+def shapes_on(layer: Layer, stream: Stream) -> np.ndarray:
+    if layer.geometries is None:
+        raise UserError(
+            f"{layer.name} has no coordinates. Name them x and y, or longitude and latitude."
+        )
+    if layer.crs and layer.crs.is_geographic and stream.grid.located:
+        stream.grid.needs_place(stream.name, also_crs=True)
+    return layer.in_pixels(stream.grid)
+
+
+def cut_out(stream: Stream, shape: shapely.Geometry, mask: bool) -> Stream | None:
+    """The pixels whose centres lie in the shape's box and, with `mask`, in the shape itself."""
+    if not shape.area:
+        return None
+    left, top, right, bottom = np.round(shape.bounds).astype(int).tolist()
+    area = Tile(top, left, bottom - top, right - left).overlap(stream.grid.whole)
+    if area is None:
+        return None
+
+    def read(tile: Tile) -> np.ndarray:
+        values = stream.read(tile)
+        np.copyto(values, np.nan, where=burn([shape], [0], tile) < 0)
+        return values
+
+    return (replace(stream, read=read) if mask else stream).cropped(area)
+
+
+def patches_at(
+    plots: Layer, stream: Stream, metres: float
+) -> Iterator[tuple[Stream, float] | None]:
+    """Each plot's patch and the share of it that has data, or None if it lies off the image."""
+    shapes = shapes_on(plots, stream)
+    for shape in shapes:
+        if shape is None or shape.is_empty:
+            yield None
+            continue
+        if shape.area:
+            patch = cut_out(stream, shape, mask=True)
+            area = Tile.around(shapely.get_coordinates(shape))
+            wanted = patch and np.count_nonzero(burn([shape], [0], area) == 0)
+        else:
+            area = _square(stream, shape.centroid, metres)
+            patch = area.overlap(stream.grid.whole) and stream.cropped(area)
+            wanted = area.height * area.width
+        tiles = patch.tiling().tiles if patch and wanted else []
+        known = sum(np.count_nonzero(~np.isnan(patch.read(t)).all(axis=0)) for t in tiles if patch)
+        yield (patch, known / wanted) if patch and wanted else None
+
+
+def _square(stream: Stream, centre: shapely.Point, metres: float) -> Tile:
+    stream.grid.needs_place(stream.name, also_crs=False)
+    height, width = (max(round(metres / side), 1) for side in stream.grid.pixel_metres or (1, 1))
+    refuse_oversized((height, width), stream.grid.height * stream.grid.width // 100)
+    corner = np.floor([centre.y - height / 2 + 0.5, centre.x - width / 2 + 0.5])
+    return Tile(int(corner[0]), int(corner[1]), height, width)
+
+
+def file_stems(plots: Layer, field: str | None) -> list[str]:
+    """A safe and distinct file name for each plot."""
+    named = roles.named(plots, roles.PLOT) or roles.identifiers(plots)
+    column = plots.column(field) if field else next(iter(named), None)
+    count = len(plots.shapes())
+    values = plots.columns[column].tolist() if column else range(1, count + 1)
+    stems = ["plot_" + re.sub(r"[^\w.-]+", "_", str(value))[:80] for value in values]
+    if len({stem.casefold() for stem in stems}) < count:
+        stems = [f"{stem}_{row}" for row, stem in enumerate(stems, 1)]
+    return stems
