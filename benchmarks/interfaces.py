@@ -17,16 +17,41 @@ from common import HYPERFLORA, ROOT, header, measure, row
 
 from hyperflora_core import run
 
-SIZES = {"small": {"size": 300, "bands": 100}, "large": {"size": 2000, "bands": 200}}
+SIZES = {"small": {"size": 300, "bands": 100}, "large": {"size": 1500, "bands": 200}}
 
 
 def jobs(folder: Path, size: dict[str, int]) -> list[tuple[str, dict[str, Any]]]:
     names = ("cube.tif", "labels.gpkg", "plots.gpkg", "m.hfmodel", "map.tif", "out.tif", "r.html")
     cube, labels, plots, model, species, out, report = (str(folder / name) for name in names)
     survey = {"seed": 11, "output": cube, "labels": labels, "plots": plots, **size}
+    points = folder / "points.csv"
+    points.write_text("column,row,x,y\n0,0,500000,9\n100,0,500002,9.5\n0,100,500000.5,7\n")
+    preparing = {
+        "calibrate": {"white": cube, "averaging": "columns"},
+        "prepare-cube": {"white": cube, "averaging": "columns", "keep": "420-950"},
+        "select-bands": {"keep": "420-950"},
+        "smooth": {},
+        "denoise": {},
+        "smooth-spatially": {},
+        "normalise": {"method": "continuum"},
+        "mask-ground": {},
+        "resample-spectra": {"sensor": "rededge-mx"},
+        "georeference": {"points": str(points)},
+        "coregister": {"reference": cube},
+        "mosaic": {"input": [cube, str(folder / "coregister.tif")]},
+        "crop": {"extent": "0,1e7,0,1e7"},
+    }
+    outputs = {
+        name: str(folder / "coregister.tif") if name == "coregister" else out for name in preparing
+    }
     return [
         ("simulate-survey", survey),
         ("describe", {"input": cube}),
+        *(
+            (name, {"input": cube, "output": outputs[name], **own})
+            for name, own in preparing.items()
+        ),
+        ("cut-patches", {"input": cube, "plots": plots, "output": str(folder / "patches")}),
         ("train-classifier", {"input": cube, "labels": labels, "model": model, "report": report}),
         ("classify", {"input": cube, "model": model, "output": species}),
         ("assess-map", {"input": species, "labels": labels, "report": report}),
@@ -36,8 +61,9 @@ def jobs(folder: Path, size: dict[str, int]) -> list[tuple[str, dict[str, Any]]]
     ]
 
 
-def in_python(name: str, arguments: dict[str, Any]) -> float:
-    run(name, **arguments)
+def in_python(name: str, arguments: dict[str, Any], warm_up: bool) -> float:
+    if warm_up:
+        run(name, **arguments)
     started = time.perf_counter()
     run(name, **arguments)
     return time.perf_counter() - started
@@ -47,15 +73,22 @@ def main(folder: Path) -> None:
     header("survey", "operation", "Python", "toolbox", "command line")
     for title, size in SIZES.items():
         work = jobs(folder, size)
-        python = [in_python(name, arguments) for name, arguments in work]
+        python = [in_python(name, arguments, title == "small") for name, arguments in work]
         script = [ROOT / "scripts/in-qgis", "python3", ROOT / "benchmarks/toolbox.py", folder]
         done = subprocess.run(
             script, input=json.dumps(work), capture_output=True, text=True, check=True
         )
         for (name, arguments), own, toolbox in zip(work, python, json.loads(done.stdout)):
-            words = [w for key, x in arguments.items() for w in (f"--{key.replace('_', '-')}", x)]
+            words: list[object] = []
+            for key, value in arguments.items():
+                words += [
+                    f"--{key.replace('_', '-')}",
+                    *(value if isinstance(value, list) else [value]),
+                ]
             command = measure([HYPERFLORA, name, *words], repeats=1)
-            variant = f" ({arguments['unit']})" if "unit" in arguments else ""
+            variant = "".join(
+                f" ({arguments[key]})" for key in ("unit", "method") if key in arguments
+            )
             row(title, f"`{name}`{variant}", f"{own:.2f} s", f"{toolbox:.2f} s", command)
 
 

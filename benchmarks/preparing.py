@@ -16,7 +16,7 @@ from spectral.io import envi
 LINES, SAMPLES, BANDS = 4200, 1000, 480
 WAVELENGTHS = np.linspace(393, 1018, BANDS).round(2)
 KEEP, WINDOW = (420, 950), 11
-BLOCK = 4  # lines; the fastest of 1, 4, 16 and 64
+BLOCK = 64  # lines; the fastest of 1, 4, 16 and 64
 
 
 def write_scans(folder: Path) -> None:

@@ -76,11 +76,18 @@ class Tiling:
 
     @classmethod
     def plan(
-        cls, shape: tuple[int, int], block: tuple[int, int], pixel_bytes: int, halo: int = 0
+        cls,
+        shape: tuple[int, int],
+        block: tuple[int, int],
+        pixel_bytes: int,
+        halo: int = 0,
+        least_pixels: int = 1,
     ) -> Tiling:
         """`block` is the least that the file can read; `halo` is what each tile reads beyond."""
         height, width = shape
-        pixels = CACHE_FRIENDLY_BYTES // pixel_bytes
+        pixels = max(
+            CACHE_FRIENDLY_BYTES // pixel_bytes, min(least_pixels, MEMORY_BYTES // 4 // pixel_bytes)
+        )
         # With a halo, larger tiles mean less is read twice.
         affordable = math.isqrt(MEMORY_BYTES // 2 // pixel_bytes) - 2 * halo
         side = max(min(12 * halo, affordable), 2 * halo, math.isqrt(pixels), 1)

@@ -137,5 +137,5 @@ class RawBinary:
         shape = tuple(self.sizes[axis] for axis in self.axes)
         stored = np.asarray(np.memmap(self.path, self.dtype, "r", self.offset, shape))
         view = stored.transpose([self.axes.index(axis) for axis in "brc"])[(..., *tile.slices)]
-        every_band = np.array_equal(bands, np.arange(len(view)))
-        return view if every_band else view[bands]
+        in_a_row = np.array_equal(bands, np.arange(len(bands)) + bands[0])
+        return view[bands[0] : bands[-1] + 1] if in_a_row else view[bands]

@@ -40,9 +40,9 @@ def find_saturation(cubes: Sequence[Cube]) -> float:
 
         def top(tile: Tile, cube: Cube = cube) -> tuple[int, int]:
             stored = cube.read_stored(tile, np.arange(cube.count))
-            if stored.max() == cube.nodata:
-                stored = np.where(stored == cube.nodata, 0, stored)
             value = int(stored.max())
+            if value == cube.nodata:
+                value = int(stored.max(where=stored != value, initial=0))
             # Counting is slower, and matters only near the top of a range.
             return value, int(np.sum(stored == value)) if saturation_level(
                 value, 10

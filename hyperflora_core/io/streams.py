@@ -17,6 +17,7 @@ from .grid import Grid
 from .rasters import create_raster
 
 WRITTEN_TILE = 64  # small, so that one spectrum reads quickly
+STRIP_PIXELS = 2**14  # a band in smaller pieces than this writes several times as slowly
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Stream:
         if not self.in_lines and (block[0] % WRITTEN_TILE or block[1] % WRITTEN_TILE):
             block = (WRITTEN_TILE, WRITTEN_TILE)
         pixel_bytes = (20 if self.halo else 12) * max(self.bands_held, len(self.axis)) + 100
-        return Tiling.plan(self.grid.shape, block, pixel_bytes, self.halo)
+        return Tiling.plan(self.grid.shape, block, pixel_bytes, self.halo, STRIP_PIXELS)
 
 
 def write_cube(stream: Stream, path: Path, feedback: Feedback | None = None) -> None:

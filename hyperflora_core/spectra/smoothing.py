@@ -52,14 +52,16 @@ def _filter_run(
     window, count = len(weights), pixels[1] - pixels[0]
     for band in range(run[0], run[1]):
         first = min(max(band - window // 2, run[0]), run[1] - window)
-        target = out[band, pixels[0] :]
+        target, taps = out[band, pixels[0] :], weights[band - first]
+        source, weight, unit = spectra[first, pixels[0] :], taps[0] * per_unit[band], per_unit[band]
         for pixel in range(count):
-            target[pixel] = 0
-        for tap in range(window):
-            weight = weights[band - first, tap] * per_unit[band]
-            source = spectra[first + tap, pixels[0] :]
+            target[pixel] = weight * source[pixel]
+        # Two taps a pass, which halves the stores; a window is odd.
+        for tap in range(1, window, 2):
+            one, two = spectra[first + tap, pixels[0] :], spectra[first + tap + 1, pixels[0] :]
+            weight_one, weight_two = taps[tap] * unit, taps[tap + 1] * unit
             for pixel in range(count):
-                target[pixel] += weight * source[pixel]
+                target[pixel] += weight_one * one[pixel] + weight_two * two[pixel]
 
 
 @numba.njit(

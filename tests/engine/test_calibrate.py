@@ -6,6 +6,7 @@ from helpers import pixel_box, read_raster, transformed, warned, write_raster, w
 from scipy.signal import savgol_filter
 
 from hyperflora_core import UserError, run, tiling
+from hyperflora_core.io import streams
 
 NM = np.linspace(400, 900, 11)
 RNG = np.random.default_rng(0)
@@ -17,6 +18,7 @@ PRECISION = {"rtol": 2e-6, "atol": 2e-7}
 @pytest.fixture(autouse=True)
 def small_tiles(monkeypatch):
     monkeypatch.setattr(tiling, "CACHE_FRIENDLY_BYTES", 2**15)
+    monkeypatch.setattr(streams, "STRIP_PIXELS", 1)
 
 
 def scan(name, values):

@@ -121,6 +121,7 @@ def test_steps_keep_wavelengths_bad_bands_nodata_and_place_in_any_tiling(
     )
     run(operation, input="in.vrt", output="a.tif", **settings)
     monkeypatch.setattr(tiling, "CACHE_FRIENDLY_BYTES", 2**16)
+    monkeypatch.setattr(tiling, "MEMORY_BYTES", 2**22)
     run(operation, input="in.vrt", output="b.tif", **settings)
     np.testing.assert_allclose(read_raster("a.tif"), read_raster("b.tif"), rtol=1e-6)
     described = run("describe", input="a.tif")
