@@ -60,7 +60,8 @@ def argument_for(
         return value
     if isinstance(parameter, p.Extent):
         box, crs = algorithm.parameterAsExtent(*where), algorithm.parameterAsExtentCrs(*where)
-        return f"{box.xMinimum()},{box.xMaximum()},{box.yMinimum()},{box.yMaximum()} [{crs_text(crs) or ''}]"
+        edges = box.xMinimum(), box.xMaximum(), box.yMinimum(), box.yMaximum()
+        return f"{','.join(map(str, edges))} [{crs_text(crs) or ''}]"
     if isinstance(parameter, p.Pairs):
         cells = [
             "" if _is_blank(cell) else str(cell) for cell in algorithm.parameterAsMatrix(*where)

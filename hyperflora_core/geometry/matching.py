@@ -5,11 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage, sparse
 from scipy.sparse.linalg import spsolve
 
 from ..feedback import Feedback
 from ..parallel import map_threads
+from ..tiling import Tile, cut
 from .sampling import sample
 
 PATCH = 24  # pixels
@@ -81,9 +83,9 @@ def match_images(strip: np.ndarray, reference: np.ndarray, reach: int, feedback:
     for done, radius in enumerate((reach, *REFINEMENTS)):
         # Coarser detail first, which survives being stretched by the distortion.
         if done < 2:
-            images = [detail(image, 0.8 if done else 1.3) for image in (strip, reference)]
+            ours, theirs = (detail(image, 0.8 if done else 1.3) for image in (strip, reference))
         part = feedback.part(done / (1 + len(REFINEMENTS)), (done + 1) / (1 + len(REFINEMENTS)))
-        found, scores = _measure(*images, field, PATCH + 8 * (done == 0), radius, part)
+        found, scores = _measure(ours, theirs, field, PATCH + 8 * (done == 0), radius, part)
         tried, usable = np.isfinite(scores), scores >= WEAKEST_MATCH
         if done == 0:
             usable &= _agrees_with_neighbours(found, usable, max((PATCH + 8) // step // 2, 1))
@@ -96,6 +98,14 @@ def match_images(strip: np.ndarray, reference: np.ndarray, reach: int, feedback:
     misses = np.hypot(*(found - shifts))[matched]
     covered = _covered(strip, field)
     return Match(field, matched, tried, covered, first_share, float(np.sqrt(np.mean(misses**2))))
+
+
+def _straightened(strip: np.ndarray, field: ShiftField) -> np.ndarray:
+    def rows_of(tile: Tile) -> np.ndarray:
+        centres = np.moveaxis(np.mgrid[tile.slices][::-1], 0, -1) + 0.5
+        return sample(strip[None], field(centres), True)[0]
+
+    return np.concatenate(list(map_threads(rows_of, cut(strip.shape, (64, strip.shape[1])))))
 
 
 def _covered(strip: np.ndarray, field: ShiftField) -> np.ndarray:
@@ -112,16 +122,21 @@ def _measure(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each node's best shift and its correlation, which is NaN where there is too little data."""
     nodes = field.nodes.reshape(-1, 2)
-    wide = np.arange(-size // 2 - radius, size // 2 + radius) + 0.5
-    offsets = np.stack(np.meshgrid(wide, wide), axis=-1)
-    core = np.s_[:, radius:-radius, radius:-radius]
-    covered = _covered(strip, field)
-    batches = np.array_split(np.flatnonzero(covered), covered.sum() * len(wide) ** 2 // 500_000 + 1)
+    straightened = _straightened(strip, field)
+    # Padded so that the window at a node's own row and column is centred on it.
+    areas, patches = (
+        sliding_window_view(
+            np.pad(image, (side // 2, side // 2 + 2 * field.step), constant_values=np.nan),
+            (side, side),
+        )
+        for image, side in ((straightened, size + 2 * radius), (reference, size))
+    )
+    covered = np.flatnonzero(_covered(strip, field))
+    batches = np.array_split(covered, len(covered) * areas.shape[-1] ** 2 // 200_000 + 1)
 
     def work(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        points = nodes[batch, None, None] + offsets
-        patches = sample(reference[None], points[core], False)[0]
-        extra, scores = _best_offsets(patches, sample(strip[None], field(points), True)[0])
+        columns, rows = nodes[batch].T
+        extra, scores = _best_offsets(patches[rows, columns], areas[rows, columns])
         return field(nodes[batch] + extra) - nodes[batch], scores
 
     found, scores = np.zeros(nodes.shape), np.full(len(nodes), np.nan)
@@ -197,7 +212,9 @@ def _fit_smoothly(
     kept = trust
     for _ in range(3):
         fitted = spsolve(
-            (sparse.diags_array(kept + 1e-12) + penalty).tocsc(), kept[:, None] * targets
+            (sparse.diags_array(kept + 1e-12) + penalty).tocsc(),
+            kept[:, None] * targets,
+            "MMD_AT_PLUS_A",
         )
         misses = np.hypot(*(fitted - targets).T)
         limit = max(5 * np.median(misses[trust > 0]), 1.0)

@@ -26,8 +26,8 @@ def read_band_list(source: Source, staging: Staging) -> Axis:
             return _from_table(source)
     except ValueError as error:
         raise UserError(
-            f"No wavelengths could be read from {source.name} ({error}). Give a table with a column "
-            "called wavelength, and a row for each band."
+            f"No wavelengths could be read from {source.name} ({error}). Give a table with a "
+            "column called wavelength, and a row for each band."
         ) from error
     cube = Cube(source)
     staging.protect(cube.files)

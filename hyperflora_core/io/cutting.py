@@ -48,22 +48,22 @@ def patches_at(
     plots: Layer, stream: Stream, metres: float
 ) -> Iterator[tuple[Stream, float] | None]:
     """Each plot's patch and the share of it that has data, or None if it lies off the image."""
-    shapes = shapes_on(plots, stream)
-    for shape in shapes:
-        if shape is None or shape.is_empty:
-            yield None
-            continue
-        if shape.area:
-            patch = cut_out(stream, shape, mask=True)
-            area = Tile.around(shapely.get_coordinates(shape))
-            wanted = patch and np.count_nonzero(burn([shape], [0], area) == 0)
-        else:
+    for shape in shapes_on(plots, stream):
+        patch, wanted = None, 0
+        if shape is not None and shape.area:
+            if patch := cut_out(stream, shape, mask=True):
+                wanted = int(
+                    (burn([shape], [0], Tile.around(shapely.get_coordinates(shape))) == 0).sum()
+                )
+        elif shape is not None and not shape.is_empty:
             area = _square(stream, shape.centroid, metres)
-            patch = area.overlap(stream.grid.whole) and stream.cropped(area)
-            wanted = area.height * area.width
-        tiles = patch.tiling().tiles if patch and wanted else []
-        known = sum(np.count_nonzero(~np.isnan(patch.read(t)).all(axis=0)) for t in tiles if patch)
-        yield (patch, known / wanted) if patch and wanted else None
+            if area.overlap(stream.grid.whole):
+                patch, wanted = stream.cropped(area), area.height * area.width
+        if patch and wanted:
+            missing = (np.isnan(patch.read(tile)).all(axis=0) for tile in patch.tiling().tiles)
+            yield patch, sum(int((~part).sum()) for part in missing) / wanted
+        else:
+            yield None
 
 
 def _square(stream: Stream, centre: shapely.Point, metres: float) -> Tile:

@@ -20,7 +20,7 @@ def visible_bands(cube: Cube) -> np.ndarray:
     good = np.flatnonzero(~cube.bad_bands)
     if cube.wavelengths is None and cube.count <= 4:
         return good[:3]
-    cube.axis.nearest(np.mean(VISIBLE_NM), cube.name, np.ptp(VISIBLE_NM) / 2)
+    cube.axis.nearest(sum(VISIBLE_NM) / 2, cube.name, (VISIBLE_NM[1] - VISIBLE_NM[0]) / 2)
     visible = good[cube.axis.within([VISIBLE_NM], cube.name)[good]]
     return visible[:: len(visible) // MOST_BANDS + 1]
 

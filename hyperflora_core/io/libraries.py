@@ -1,4 +1,4 @@
-"""Writing spectra as a library: a GeoPackage with profiles as EnMAP-Box has them, or a CSV table."""
+"""Writing spectra as a library: a GeoPackage of JSON profiles, or a CSV table."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def _profiles(sets: Sequence[Spectra]) -> dict[str, np.ndarray]:
     profiles = [
         {
             "x": spectra.axis.positions.tolist(),
-            "y": np.where(np.isfinite(values), values.round(8).astype(object), None).tolist(),
+            "y": [x if np.isfinite(x) else None for x in values.round(8).tolist()],
             "xUnit": "nm",
             "bbl": (~spectra.axis.bad).astype(int).tolist(),
         }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -90,7 +91,7 @@ def reference_for(
         counts[:, tile.slices[1]] += np.isfinite(values).sum(axis=1)
     if per_column:
         return constant(_mean(sums, counts, reference.grid.height))
-    return constant(_mean(sums.sum(axis=1), counts.sum(axis=1), np.prod(reference.grid.shape)))
+    return constant(_mean(sums.sum(axis=1), counts.sum(axis=1), math.prod(reference.grid.shape)))
 
 
 def _mean(sums: np.ndarray, counts: np.ndarray, possible: float) -> np.ndarray:

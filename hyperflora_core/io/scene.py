@@ -82,8 +82,8 @@ def common_bands(cubes: Sequence[Cube]) -> tuple[BandSet, Radiometry]:
         if len(bands):
             positions = bands.locate(cube.wavelengths, cube.count, cube.name, first.name)
             bands = bands.subset(~cube.unreliable_bands[positions])
-    positions = [bands.locate(c.wavelengths, c.count, c.name) for c in cubes] if len(bands) else []
-    images = [(c.sample_pixels(own), c.declared_scale) for c, own in zip(cubes, positions)]
+    owns = [bands.locate(c.wavelengths, c.count, c.name) for c in cubes] if len(bands) else []
+    images = [(c.sample_pixels(own), c.declared_scale) for c, own in zip(cubes, owns)]
     images = [image for image in images if image[0].size]
     if not images:
         raise UserError(

@@ -144,7 +144,8 @@ def _envi_library(source: Source, encoding: str) -> list[Spectra]:
     names = envi.items(header.get("spectra names", "")) or _numbered(path, values.shape[1])
     if (len(axis), len(names)) != values.shape:
         raise ValueError(
-            f"it holds {values.shape[1]} spectra of {len(values)} bands, but lists {len(names)} names and {len(axis)} wavelengths"
+            f"it holds {values.shape[1]} spectra of {len(values)} bands, "
+            f"but lists {len(names)} names and {len(axis)} wavelengths"
         )
     return [Spectra(axis, values, names, envi.scale_factor(header.get("reflectance scale factor")))]
 

@@ -81,7 +81,7 @@ class Stream:
 
 
 def write_cube(stream: Stream, path: Path, feedback: Feedback | None = None) -> None:
-    """An uncompressed GeoTIFF whose blocks are the tiles, with band metadata as EnMAP-Box reads it."""
+    """An uncompressed GeoTIFF, laid out to match the tiles that it is computed in."""
     tiling, dtype = stream.tiling(), np.dtype(stream.dtype)
     layout: dict[str, Any] = {"blockysize": tiling.tiles[0].height}
     if not stream.in_lines:

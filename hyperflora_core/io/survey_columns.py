@@ -22,8 +22,8 @@ VISIT = _set("year date season month visit survey replicate rep treatment 年份
 ROW_ID = _set("id fid objectid oid row index no nr number name code record tree 编号 序号")
 SPECIES = _set("species sp spp taxon taxa scientific latin art especie espèce 物种 种名")
 ABUNDANCE = _set(
-    "abundance abund count counts cover coverage n individuals stems biomass density frequency value "
-    "deckung anzahl 盖度 多度 株数"
+    "abundance abund count counts cover coverage n individuals stems biomass density frequency "
+    "value deckung anzahl 盖度 多度 株数"
 )
 LONGITUDE = _set("lon long lng longitude decimallongitude 经度")
 LATITUDE = _set("lat latitude decimallatitude 纬度")

@@ -30,15 +30,17 @@ def virtual_cube(cube: Cube, axis: Axis, scale: float | None, folder: Path) -> s
             f"<GeoTransform>{', '.join(map(repr, grid.transform.to_gdal()))}</GeoTransform>"
         )
     lines.append(_metadata({SAME_PIXELS_TAG: "yes", **({SCALE_TAG: "declared"} if scale else {})}))
+    data_type = typename_fwd[dtype_rev[cube.dtype.name]]
     gains, offsets = cube.gains * (scale or 1), cube.offsets * (scale or 1)
     for index, (plain, imagery) in enumerate(band_items(axis)):
         lines += [
-            f'<VRTRasterBand dataType="{typename_fwd[dtype_rev[cube.dtype.name]]}" band="{index + 1}">',
+            f'<VRTRasterBand dataType="{data_type}" band="{index + 1}">',
             f"<Description>{plain['wavelength']} nm</Description>" if imagery else "",
             _metadata(plain) + _metadata(imagery, "IMAGERY"),
             "" if cube.nodata is None else f"<NoDataValue>{cube.nodata}</NoDataValue>",
             f"<Scale>{gains[index]}</Scale><Offset>{offsets[index]}</Offset>",
-            f'<SimpleSource><SourceFilename relativeToVRT="{int(relative)}">{name}</SourceFilename>',
+            "<SimpleSource>",
+            f'<SourceFilename relativeToVRT="{int(relative)}">{name}</SourceFilename>',
             f"<SourceBand>{index + 1}</SourceBand></SimpleSource></VRTRasterBand>",
         ]
     return "\n".join([*filter(None, lines), "</VRTDataset>\n"])

@@ -44,8 +44,8 @@ def grid_around(points: np.ndarray, pixel: float, crs: CRS | None, input_pixels:
 def refuse_oversized(shape: tuple[float, float], input_pixels: int) -> None:
     if not shape[0] * shape[1] <= max(MAX_GROWTH * input_pixels, 10**6):
         raise UserError(
-            f"The result would be {shape[1]:,.0f} x {shape[0]:,.0f} pixels, over {MAX_GROWTH} times "
-            "its input. Check the coordinates, their CRS and the pixel size."
+            f"The result would be {shape[1]:,.0f} x {shape[0]:,.0f} pixels, over {MAX_GROWTH} "
+            "times its input. Check the coordinates, their CRS and the pixel size."
         )
 
 

@@ -38,7 +38,7 @@ class Losses:
             feedback.warn(f"Saturated, and now nodata: {counted(saturated, 'value')}.")
         if unlit:
             feedback.warn(
-                f"Now nodata, because white is saturated or not above dark: {counted(unlit, 'value')}."
+                f"Nodata, since white is saturated or not above dark: {counted(unlit, 'value')}."
             )
         return {"saturated_values": saturated, "unlit_values": unlit}
 
@@ -57,7 +57,7 @@ class Calibration:
     ).optional()
     panel_field = Column(
         "Panels: reflectance field",
-        "A number, or the name of a curve in the curve file. Empty takes a field called reflectance.",
+        "A number, or a name in the curve file. Empty takes a field called reflectance.",
         of="panels",
         advanced=True,
     ).optional()
@@ -140,12 +140,12 @@ class Calibration:
             values, factor = raw.read(tile), gain(tile)
             saturated = 0
             if level < np.inf and (clipped := values >= level).any():
-                saturated = np.count_nonzero(clipped)
+                saturated = int(np.count_nonzero(clipped))
                 np.copyto(values, np.nan, where=clipped)
             values -= dark(tile)
             values *= factor
             unlit = np.count_nonzero(np.isnan(factor)) * (values.size // factor.size)
-            losses.counts.append((int(saturated), int(unlit)))
+            losses.counts.append((saturated, int(unlit)))
             return values
 
         middle = gain(cube.grid.whole._replace(row=cube.grid.height // 2, height=1))
@@ -241,7 +241,7 @@ class Calibration:
             if not (name_key(cell) in curves or (is_number(cell) and 0 <= cell <= 100)):
                 raise UserError(
                     f"The field {field!r} of {layer.name} holds {str(cell)!r}. Give each panel's "
-                    "reflectance from 0 to 1 or in percent, or the name of a curve in --panel-curve."
+                    "reflectance from 0 to 1 or in percent, or name a curve of --panel-curve."
                 )
         flat = np.ones(len(raw.axis))
         return np.column_stack(

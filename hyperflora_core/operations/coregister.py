@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ..geometry.matching import Match
     from ..io.cube import Cube
     from ..io.grid import Grid
+    from ..io.vectors import Layer
 
 LEAST_FIRST_SHARE = 0.2
 LEAST_SHARE = 0.5
@@ -83,6 +84,7 @@ class Coregister(Operation):
         from ..geometry.matching import match_images
         from ..io.grey import grey, grey_on
         from ..io.streams import Stream, write_cube
+        from ..io.vectors import write_layer
         from ..io.warping import warped
 
         strip, photo = (
@@ -103,7 +105,7 @@ class Coregister(Operation):
         match = match_images(ours, theirs, self.max_shift, feedback.part(0.1, 0.6))
         results = self._judge(match, feedback)
         if self.tie_points:
-            self._write_tie_points(match, canvas, staging)
+            write_layer(self._tie_layer(match, canvas), self.tie_points, staging)
         reach = int(np.ceil(np.abs(match.field.shifts[:, match.tried]).max())) + 1
         area = strip.grid.whole.grown(reach)
         corner = margin - reach
@@ -133,13 +135,13 @@ class Coregister(Operation):
 
         if match.first_share < LEAST_FIRST_SHARE or match.share < LEAST_SHARE:
             raise UserError(
-                f"The match is too poor to trust: only {min(match.first_share, match.share):.0%} of "
-                "the patches agree. Check that the orthophoto shows the same ground and season, raise "
-                "the greatest shift (--max-shift), or use 'Georeference by control points'."
+                f"The match is too poor to trust: only {min(match.first_share, match.share):.0%} "
+                "of the patches agree. Check that the orthophoto shows the same ground and season, "
+                "raise the greatest shift (--max-shift), or georeference by control points."
             )
         greatest = float(np.hypot(*match.field.shifts)[match.matched].max())
         feedback.info(
-            f"{match.matched.sum():,} patches ({match.share:.0%}) agree to {match.scatter:.2f} pixels. "
+            f"{match.share:.0%} of the patches agree to {match.scatter:.2f} pixels. "
             f"The greatest shift is {greatest:.1f} pixels."
         )
         if match.unsupported_share > 0.02:
@@ -149,12 +151,12 @@ class Coregister(Operation):
             )
         return {"matched_share": match.share, "scatter": match.scatter, "greatest_shift": greatest}
 
-    def _write_tie_points(self, match: Match, canvas: Grid, staging: Staging) -> None:
+    def _tie_layer(self, match: Match, canvas: Grid) -> Layer:
         import shapely
 
         from ..io.grid import apply
-        from ..io.vectors import Layer, write_layer
+        from ..io.vectors import Layer
 
         columns = dict(zip(("shift_columns", "shift_rows"), -match.field.shifts[:, match.matched]))
         points = shapely.points(apply(canvas.transform, match.field.nodes[match.matched]))
-        write_layer(Layer("ties", columns, points, canvas.crs), self.values["tie_points"], staging)
+        return Layer("ties", columns, points, canvas.crs)

@@ -35,6 +35,7 @@ class SetBands(Operation, BandList):
     step = 2
 
     input = image_parameter()
+    bands_from, wavelengths = BandList.bands_from, BandList.wavelengths  # shown first
     bad_wavelengths = Ranges("Bad wavelengths (nm)", "Such as 1340-1445, 1790-1955.", default=[])
     scale = Choice(
         "Reflectance is stored as",

@@ -62,7 +62,7 @@ class Axis:
         return self.wavelengths
 
     def within(self, ranges: Sequence[tuple[float, float]], name: str) -> np.ndarray:
-        """The bands in any of the ranges. A range of one wavelength means the band that holds it."""
+        """The bands in any of the ranges. One wavelength means the band that holds it."""
         inside = np.zeros(len(self), bool)
         for low, high in ranges:
             nm = self.nanometres(name)

@@ -35,7 +35,6 @@ def noisy_bands(pixels: np.ndarray, limit: float) -> np.ndarray:
     matters = (noise > np.abs(pixels).mean(axis=0) / CLEAN_SNR) | (share > 3 * limit)
     noisy = (spread == 0) | ((share > limit) & stands_out & matters)
     # Inside an absorption band neighbours can be noisy in step, and so predict each other.
-    near = np.lib.stride_tricks.sliding_window_view(np.pad(noisy, NEIGHBOURS), NEIGHBOURS).any(
-        axis=1
-    )
+    near = np.convolve(noisy, np.ones(NEIGHBOURS), "full") > 0
+    near = np.r_[False, near, False]
     return noisy | (near[: len(noisy)] & near[NEIGHBOURS + 1 :])

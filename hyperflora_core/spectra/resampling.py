@@ -38,7 +38,7 @@ class Resampler:
                 weights[above - 1 : above + 1] = 1 - share, share
             elif abs(nm[nearest] - centre) <= min(step, width) / 2:
                 weights[nearest] = 1
-        self.missing = ~self._weights.any(axis=1)
+        self.missing = self._weights.sum(axis=1) == 0
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Bands first. A new value is NaN if one that it rests on is."""

@@ -30,7 +30,7 @@ class SavitzkyGolay:
             self.untouched[run] = False
             if derivative:
                 self._per_unit[run] = np.gradient(axis.positions[run]) ** -derivative
-        self._otherwise = np.float32(math.nan if derivative else 1)
+        self._otherwise = math.nan if derivative else 1.0
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         spectra = np.ascontiguousarray(values.reshape(len(values), -1))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -153,3 +154,9 @@ def test_the_plugin_and_the_engine_have_one_version():
 def test_the_reference_page_is_current():
     subprocess.run([sys.executable, ROOT / "scripts/reference.py", "new.md"], check=True)
     assert Path("new.md").read_bytes() == (ROOT / "docs/reference.md").read_bytes(), "run make docs"
+
+
+def test_the_commands_in_the_guide_run():
+    guide = (ROOT / "docs/guide.md").read_text(encoding="utf-8")
+    commands = [line for line in guide.splitlines() if line.startswith("hyperflora ")]
+    assert [hyperflora(*shlex.split(line)[1:]).returncode for line in commands] == [0] * 5

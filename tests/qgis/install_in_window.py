@@ -6,7 +6,8 @@ import sys
 import traceback
 from pathlib import Path
 
-from qgis import utils
+from osgeo import gdal
+from qgis import processing, utils
 from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QProgressBar, QPushButton
@@ -28,6 +29,17 @@ def wait_for_the_outcome():
     return bar.currentItem().text(), max(progress)
 
 
+def describe_a_header_in_the_dialog():
+    gdal.GetDriverByName("ENVI").Create(str(FOLDER / "scan.bil"), 8, 8, 7).FlushCache()
+    dialog = processing.createAlgorithmDialog(
+        "hyperflora:describe", {"INPUT": str(FOLDER / "scan.hdr")}
+    )
+    dialog.runButton().click()
+    while not dialog.results():
+        QTest.qWait(50)
+    return dialog.results()["BANDS"]
+
+
 def steps():
     import pyplugin_installer
 
@@ -47,6 +59,7 @@ def steps():
     seen["menu"] = [
         a.text() for group in menus["HyperFlora"].actions() for a in group.menu().actions()
     ]
+    seen["bands"] = describe_a_header_in_the_dialog()
     seen["unloaded"] = utils.unloadPlugin("hyperflora")
     return seen
 

@@ -71,6 +71,7 @@ def test_from_the_zip_to_a_diversity_map(user, root):
     assert "The engine is ready" in seen["outcome"]
     assert seen["progress"] >= 80
     assert "Map species…" in seen["menu"]
+    assert seen["bands"] == 7
     assert seen["unloaded"]
 
     def qgis_process(*words):
