@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from qgis.core import (
+    QgsMapLayer,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingException,
@@ -52,6 +54,12 @@ def argument_for(
         return rasters if parameter.many else rasters[0]
     if isinstance(parameter, (p.Polygons, p.Table)):
         return vector_source(algorithm, *where, as_table=isinstance(parameter, p.Table))
+    if isinstance(parameter, p.File):
+        # Scripts and models may hand a reference scan over as a layer.
+        is_id = isinstance(value, str) and not Path(value).exists()
+        layer = context.getMapLayer(value) if is_id else value
+        if isinstance(layer, QgsMapLayer):
+            return raster_source(layer)
     if isinstance(parameter, p.Choice):
         return list(parameter.options)[algorithm.parameterAsEnum(*where)]
     if isinstance(parameter, p.Crs):

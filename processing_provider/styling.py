@@ -59,14 +59,21 @@ def style_cube(layer: QgsRasterLayer) -> None:
         provider.cumulativeCut(band, 0, 0.99, layer.extent(), STATISTICS_PIXELS)[1]
         for band in bands
     )
-    stretches = [QgsContrastEnhancement(provider.dataType(band)) for band in bands]
-    for stretch in stretches:
+    renderer = QgsMultiBandColorRenderer(provider, *bands)
+    # By the setters, since the constructor does not take the stretches over from Python.
+    for hand_over in (
+        renderer.setRedContrastEnhancement,
+        renderer.setGreenContrastEnhancement,
+        renderer.setBlueContrastEnhancement,
+    ):
+        stretch = QgsContrastEnhancement(provider.dataType(1))
         stretch.setContrastEnhancementAlgorithm(
             QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum
         )
         stretch.setMinimumValue(0)
         stretch.setMaximumValue(1.1 * brightest)
-    layer.setRenderer(QgsMultiBandColorRenderer(provider, *bands, *stretches))
+        hand_over(stretch)
+    layer.setRenderer(renderer)
 
 
 def _style_ramp(layer: QgsRasterLayer, band: int, ramp: str, low: float, high: float) -> None:

@@ -16,6 +16,7 @@ from .sampling import sample
 
 PATCH = 24  # pixels
 MOST_PATCHES = 30_000
+CHECKED_PATCHES = 300
 WEAKEST_MATCH = 0.35  # correlation
 REFINEMENTS = (5, 3, 2, 2)  # search radii after the first, wide search
 
@@ -45,6 +46,7 @@ class Match:
     tried: np.ndarray  # the nodes that both images cover
     covered: np.ndarray  # the nodes on the strip
     first_share: float  # of patches that agreed in the wide search, where chance cannot help
+    rival_share: float  # of matched patches that fit as well or better further away
     scatter: float  # of the matched patches about the field, in pixels
 
     @property
@@ -85,19 +87,28 @@ def match_images(strip: np.ndarray, reference: np.ndarray, reach: int, feedback:
         if done < 2:
             ours, theirs = (detail(image, 0.8 if done else 1.3) for image in (strip, reference))
         part = feedback.part(done / (1 + len(REFINEMENTS)), (done + 1) / (1 + len(REFINEMENTS)))
-        found, scores = _measure(ours, theirs, field, PATCH + 8 * (done == 0), radius, part)
+        found, scores = _measure(
+            ours, theirs, field, _covered(strip, field), PATCH + 8 * (done == 0), radius, part
+        )
         tried, usable = np.isfinite(scores), scores >= WEAKEST_MATCH
         if done == 0:
             usable &= _agrees_with_neighbours(found, usable, max((PATCH + 8) // step // 2, 1))
             first_share = usable.sum() / max(tried.sum(), 1)
         if usable.sum() < 6:
-            return Match(field, np.zeros_like(tried), tried, tried, 0.0, np.nan)
+            return Match(field, np.zeros_like(tried), tried, tried, 0.0, 0.0, np.nan)
         stiffness = (1.0 if done == 0 else 0.3) * (8 / step) ** 2
         shifts, matched = _fit_smoothly(found, np.where(usable, scores, 0) ** 2, stiffness)
         field = ShiftField(shifts, step)
     misses = np.hypot(*(found - shifts))[matched]
-    covered = _covered(strip, field)
-    return Match(field, matched, tried, covered, first_share, float(np.sqrt(np.mean(misses**2))))
+    # In planted rows a patch also fits one row off, so some are searched again, much further.
+    sampled = np.zeros_like(matched)
+    sampled.flat[
+        np.random.default_rng(0).permutation(np.flatnonzero(matched))[:CHECKED_PATCHES]
+    ] = True
+    far, scores = _measure(ours, theirs, field, sampled, 2 * PATCH, 2 * reach, Feedback())
+    rivals = (scores >= WEAKEST_MATCH) & (np.hypot(*(far - shifts)) > 4)
+    rival_share, scatter = rivals.sum() / max(sampled.sum(), 1), float(np.sqrt(np.mean(misses**2)))
+    return Match(field, matched, tried, _covered(strip, field), first_share, rival_share, scatter)
 
 
 def _straightened(strip: np.ndarray, field: ShiftField) -> np.ndarray:
@@ -116,6 +127,7 @@ def _measure(
     strip: np.ndarray,
     reference: np.ndarray,
     field: ShiftField,
+    wanted: np.ndarray,
     size: int,
     radius: int,
     feedback: Feedback,
@@ -131,7 +143,7 @@ def _measure(
         )
         for image, side in ((straightened, size + 2 * radius), (reference, size))
     )
-    covered = np.flatnonzero(_covered(strip, field))
+    covered = np.flatnonzero(wanted)
     batches = np.array_split(covered, len(covered) * areas.shape[-1] ** 2 // 200_000 + 1)
 
     def work(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -21,7 +21,7 @@ from ..legend import LEGEND_TAG, MAX_CLASSES, Legend, name_key
 from ..parameters import Source
 from ..tiling import Tile, Tiling
 from . import envi
-from .grid import Grid, open_raster
+from .grid import Grid, files_behind, open_raster
 from .rasters import create_raster
 
 IMAGE_TAG = "HYPERFLORA_IMAGE"
@@ -52,7 +52,7 @@ class ClassMap:
                 )
             self.grid = Grid.of(dataset, source, fallback_crs)
             self.tags: dict[str, str] = dataset.tags()
-            self.files: list[str] = dataset.files
+            self.files = files_behind(dataset)
             nodata = dataset.nodata
             present = self._count_codes(dataset, source)
             known, own_codes = self._known_classes(dataset, present)

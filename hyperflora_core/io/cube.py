@@ -21,12 +21,15 @@ from ..spectra.bands import nanometres_per_unit
 from ..spectra.scale import estimate_scale, looks_uncalibrated
 from ..tiling import Tile, cut
 from . import envi
-from .grid import Grid, open_raster
+from .grid import Grid, files_behind, open_raster
 
 SAMPLE_PIXELS = 2000
 # In every band of a pixel these mean no data, although no header may say so.
 FILLS = (0, -999, -9999, -32767, -32768, 32767, 65535)
 SCALE_TAG = "HYPERFLORA_SCALE"  # says that the file's scale holds even if it is 1
+KIND_TAG = "HYPERFLORA_VALUES"  # what the values themselves no longer show:
+WHOLE = "from whole numbers"  # and so neither fractions nor percent
+SHAPES = "shapes"  # normalised or differentiated, and so not reflectance
 SAME_PIXELS_TAG = "HYPERFLORA_SAME_PIXELS"  # on a VRT that only adds metadata
 _WAVELENGTH_IN_NAME = re.compile(r"(\d+\.?\d*)\s*(?:nm\b|nanomet|[uµμ]m\b|micromet)", re.IGNORECASE)
 
@@ -42,24 +45,28 @@ class Sample:
 class Cube:
     """Holds no open file, so any thread or process may read through it."""
 
-    def __init__(self, source: Source, fallback_crs: str | None = None) -> None:
+    def __init__(
+        self, source: Source, fallback_crs: str | None = None, band_lists: bool = True
+    ) -> None:
+        """Without `band_lists`, wavelengths and widths are not read, as when replacing them."""
         self.name = source.name
         self.path = envi.binary_of(Path(source.path))
         header, self._binary = envi.describe(self.path)
         with open_raster(self.path) as dataset:
             if not dataset.count:
                 raise UserError(f"{self.name} holds several data sets. Save one as a GeoTIFF.")
-            self.files: list[str] = dataset.files
+            self.files = files_behind(dataset)
             self.count: int = dataset.count
             self.dtype = np.result_type(*dataset.dtypes)
             self.grid = Grid.of(dataset, source, fallback_crs, header)
             self.block: tuple[int, int] = dataset.block_shapes[0]
-            self._masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
+            self.masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
             if SAME_PIXELS_TAG in dataset.tags() and len(self.files) > 1:
                 _, self._binary = envi.describe(Path(self.files[1]))
             if self._binary:
                 self.block = (1, self.grid.width)
-            self._describe_bands(dataset, header)
+            self.kind: str = dataset.tags().get(KIND_TAG, "")
+            self._describe_bands(dataset, header, band_lists)
             self._describe_values(dataset, header, source)
 
     def _numbers(self, texts: Sequence[Any], what: str) -> np.ndarray | None:
@@ -77,7 +84,7 @@ class Cube:
                 f"The '{what}' list of {self.name} is not all numbers ({error}). Correct it."
             ) from error
 
-    def _describe_bands(self, dataset: Any, header: dict[str, str]) -> None:
+    def _describe_bands(self, dataset: Any, header: dict[str, str], listed: bool) -> None:
         tags = [{k.lower(): v for k, v in dataset.tags(i).items()} for i in dataset.indexes]
 
         def per_band(key: str, imagery_key: str = "") -> np.ndarray | None:
@@ -86,8 +93,9 @@ class Cube:
                 texts = [dataset.tags(i, ns="IMAGERY").get(imagery_key) for i in dataset.indexes]
             return self._numbers(texts, key)
 
-        wavelengths = per_band("wavelength", "CENTRAL_WAVELENGTH_UM")
-        if wavelengths is None:
+        self._numbering = per_band("source_band")
+        wavelengths = per_band("wavelength", "CENTRAL_WAVELENGTH_UM") if listed else None
+        if wavelengths is None and listed:
             found = [_WAVELENGTH_IN_NAME.search(text or "") for text in dataset.descriptions]
             wavelengths = self._numbers([match and match[1] for match in found], "band names")
         unit = header.get("wavelength units") or tags[0].get("wavelength_units", "")
@@ -131,6 +139,8 @@ class Cube:
             float(ignored) if envi.NUMBER.fullmatch(ignored) else dataset.nodata
         )
         self._nodata_ranges = source.nodata
+        if self.nodata is None:
+            self.nodata = next((low for low, high in source.nodata if low == high), None)
 
     def read_stored(self, tile: Tile, bands: np.ndarray) -> np.ndarray:
         """(bands, rows, columns) in the file's data type."""
@@ -167,7 +177,7 @@ class Cube:
         if self.offsets.any():
             out += (self.offsets[bands] * scale).astype(np.float32)[:, None, None]
         void = self._filled(stored, fills)
-        if self._masked:
+        if self.masked:
             with open_raster(self.path) as dataset:
                 void |= dataset.read_masks(1, window=tile.window) == 0
         return self._missing(stored), void
@@ -231,15 +241,17 @@ class Cube:
 
     @property
     def axis(self) -> Axis:
-        return Axis(self.bad_bands, self.wavelengths, self.fwhm)
+        return Axis(self.bad_bands, self.wavelengths, self.fwhm, self._numbering)
 
     def reflectance_scale(self) -> tuple[float | None, str]:
         """The factor to reflectance, and whether it is "declared", "estimated" or "unknown"."""
+        if self.kind == SHAPES:
+            return None, "unknown"
         if self.declared_scale:
             return self.declared_scale, "declared"
         good = np.flatnonzero(~self.unreliable_bands)
         pixels = self.sample_pixels(good)
-        scale = estimate_scale(pixels)
+        scale = estimate_scale(pixels.round() if self.kind == WHOLE else pixels)
         if (
             scale
             and self.wavelengths is not None
@@ -252,6 +264,10 @@ class Cube:
         """For formulas with constants, such as SAVI and EVI, which a wrong scale ruins."""
         scale, origin = self.reflectance_scale()
         remedy = "state it with 'Set wavelengths and bad bands' (set-bands --scale)"
+        if self.kind == SHAPES:
+            raise UserError(
+                f"{self.name} is normalised or a derivative. Use the reflectance image."
+            )
         if scale is None:
             raise UserError(
                 f"{self.name} states no reflectance scale, and its values do not look like "

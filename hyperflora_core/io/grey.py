@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 import rasterio
-from rasterio.enums import Resampling
+from rasterio.enums import ColorInterp, Resampling
 from rasterio.warp import reproject
 
 from ..feedback import Feedback
@@ -38,10 +38,11 @@ def grey_on(photo: Cube, grid: Grid) -> np.ndarray:
     # Any CRS will do for two grids that share their coordinates.
     crs = photo.grid.crs or "EPSG:3857"
     bands = (visible_bands(photo) + 1).tolist()
-    layers = np.full((len(bands), *grid.shape), np.nan, np.float32)
     with open_raster(photo.path) as dataset:
+        alpha = [i for i, kind in enumerate(dataset.colorinterp, 1) if kind == ColorInterp.alpha]
+        layers = np.full((len(bands + alpha), *grid.shape), np.nan, np.float32)
         reproject(
-            rasterio.band(dataset, bands),
+            rasterio.band(dataset, bands + alpha),
             layers,
             src_crs=crs,
             src_transform=photo.grid.transform,
@@ -51,7 +52,7 @@ def grey_on(photo: Cube, grid: Grid) -> np.ndarray:
             resampling=Resampling.average if finer else Resampling.cubic,
             tolerance=0,
         )
-    image = layers.mean(axis=0)
-    # Orthophotos are black where they are transparent.
-    image[~layers.any(axis=0)] = np.nan
+    colours, opacity = layers[: len(bands)], layers[len(bands) :]
+    image = colours.mean(axis=0)
+    image[~colours.any(axis=0) | (opacity < 250).any(axis=0)] = np.nan
     return image

@@ -43,6 +43,18 @@ def open_raster(path: str | Path, **options: Any) -> Iterator[Any]:
             yield dataset
 
 
+def files_behind(dataset: Any) -> list[str]:
+    """Every file that it is read from, through virtual rasters of any depth."""
+    files = list(dataset.files)
+    for path in map(Path, files[1:] if dataset.driver == "VRT" else []):
+        if path.suffix.lower() == ".vrt":
+            with open_raster(path) as inner:
+                files += files_behind(inner)
+        elif header := envi.header_beside(path):
+            files.append(str(header))
+    return files
+
+
 def _from_map_info(map_info: str) -> tuple[Affine, CRS | None]:
     """GDAL interprets ENVI's map info only as part of a file, so it gets one of two pixels."""
     with tempfile.TemporaryDirectory() as folder:

@@ -43,18 +43,24 @@ class _Strip:
 def mosaic(
     cubes: Sequence[Cube], feather: float, match: bool, bilinear: bool, feedback: Feedback
 ) -> Stream:
-    """In the first cube's bands, units and pixel size."""
+    """On the first cube's grid, and in the bands of the one that has fewest."""
     grid = _common_grid([cube.grid for cube in cubes])
+    cubes = sorted(cubes, key=lambda cube: cube.count)
     first = cubes[0]
+    if first.count < cubes[-1].count:
+        feedback.warn(f"The strips differ in their bands, so only those of {first.name} are kept.")
     every_band = BandSet(np.arange(first.count), first.count, first.wavelengths)
     good, radiometry = common_bands(cubes)
-    strips = []
+    strips, scales = [], []
     for index, cube in enumerate(cubes):
-        own_good = good.locate(cube.wavelengths, cube.count, cube.name)
+        own_good = good.locate(cube.wavelengths, cube.count, cube.name, first.name)
         scale = radiometry.scale_for(cube.sample_pixels(own_good), cube.declared_scale, cube.name)
-        stream = Stream.of(cube, every_band.locate(cube.wavelengths, cube.count, cube.name))
+        stream = Stream.of(
+            cube, every_band.locate(cube.wavelengths, cube.count, cube.name, first.name)
+        )
         area = Tile.around(between(cube.grid, grid)(outline(cube.grid))).grown(1)
-        gain = np.full(first.count, scale / radiometry.scale, np.float32)
+        scales.append(scale)
+        gain = np.full(first.count, scale / scales[0], np.float32)
         depth = _depth(Stream.of(cube, own_good[[len(own_good) // 2]]))
         strips.append(_Strip(stream, between(grid, cube.grid), area, *depth, gain))
         feedback.progress((index + 1) / len(cubes))

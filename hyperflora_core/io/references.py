@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import shapely
@@ -12,9 +14,9 @@ import shapely
 from ..errors import UserError
 from ..parameters import Source
 from ..spectra.bands import BandSet
-from ..spectra.calibration import saturation_level
+from ..spectra.calibration import PILE, saturation_level
 from ..tiling import Tile
-from .cube import Cube
+from .cube import FILLS, Cube
 from .spectra import is_spectra_file, read_spectra
 from .streams import Stream
 from .vectors import Layer, burn
@@ -35,24 +37,28 @@ def open_reference(source: Source) -> Cube | Source:
 
 
 def find_saturation(cubes: Sequence[Cube]) -> float:
-    """From the highest count in any of the scans."""
-    highest, how_often = 0, 0
-    for cube in (cube for cube in cubes if cube.dtype.kind in "iu" and cube.values_are_stored):
+    """From the highest count in any of the scans, with and without pixels that may be fill."""
+    tops: list[Counter[float]] = [Counter(), Counter()]
+    for cube in cubes:
+        if cube.values_are_stored and not np.any(np.nan_to_num(cube.sample.pixels) % 1):
+            for _, found in Stream.of(cube).tiling().map(partial(_highest_counts, cube)):
+                for counter, (value, count) in zip(tops, found):
+                    counter[value] += count
+    return min((saturation_level(*max(top.items())) for top in tops if top), default=np.inf)
 
-        def top(tile: Tile, cube: Cube = cube) -> tuple[int, int]:
-            stored = cube.read_stored(tile, np.arange(cube.count))
-            value = int(stored.max())
-            if value == cube.nodata:
-                value = int(stored.max(where=stored != value, initial=0))
-            # Counting is slower, and matters only near the top of a range.
-            return value, int(np.sum(stored == value)) if saturation_level(
-                value, 10
-            ) == value else 0
 
-        for _, (value, count) in Stream.of(cube).tiling().map(top):
-            if value >= highest:
-                highest, how_often = value, count + how_often * (value == highest)
-    return saturation_level(highest, how_often)
+def _highest_counts(cube: Cube, tile: Tile) -> list[tuple[float, int]]:
+    def top(values: np.ndarray) -> tuple[float, int]:
+        value = float(np.fmax.reduce(values, axis=None))
+        # Counting is slower, and matters only near the top of a range.
+        near_top = saturation_level(value, PILE) == value
+        return float(np.nan_to_num(value)), int(np.sum(values == value)) if near_top else 0
+
+    bands = np.arange(cube.count)
+    highest = top(cube.read_stored(tile, bands))
+    if highest[0] != cube.nodata and highest[0] not in FILLS:
+        return [highest, highest]
+    return [top(cube.read_values(tile, bands, fills)) for fills in ((), FILLS)]
 
 
 def reference_for(

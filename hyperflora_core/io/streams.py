@@ -12,7 +12,7 @@ import numpy as np
 from ..feedback import Feedback
 from ..spectra.axis import Axis
 from ..tiling import Tile, Tiling
-from .cube import SCALE_TAG, Cube
+from .cube import KIND_TAG, SCALE_TAG, WHOLE, Cube
 from .grid import Grid
 from .rasters import create_raster
 
@@ -33,6 +33,7 @@ class Stream:
     block: tuple[int, int] = (WRITTEN_TILE, WRITTEN_TILE)
     halo: int = 0
     bands_held: int = 0  # the most that any step reads, if that is more than it gives
+    kind: str = ""  # see KIND_TAG
 
     @classmethod
     def of(cls, cube: Cube, bands: np.ndarray | None = None) -> Stream:
@@ -44,7 +45,10 @@ class Stream:
             return cube.read_values(tile, used)
 
         axis = cube.axis.subset(used)
-        return cls(cube.name, cube.grid, axis, read, cube.declared_scale, dtype, cube.block)
+        kind = cube.kind or (WHOLE if small else "")
+        return cls(
+            cube.name, cube.grid, axis, read, cube.declared_scale, dtype, cube.block, kind=kind
+        )
 
     def then(self, step: Callable[[np.ndarray], np.ndarray], **changes: Any) -> Stream:
         """With a step that works on each pixel's spectrum."""
@@ -97,7 +101,7 @@ def write_cube(stream: Stream, path: Path, feedback: Feedback | None = None) -> 
 
     items = band_items(stream.axis)
     names = [f"{item['wavelength']} nm" if "wavelength" in item else "" for item, _ in items]
-    tags = {SCALE_TAG: "declared"} if stream.scale else {}
+    tags = value_tags(stream.scale, stream.kind)
     with create_raster(
         path, stream.grid, names, stream.dtype, nodata, tags, interleave="band", **layout
     ) as dataset:
@@ -107,6 +111,14 @@ def write_cube(stream: Stream, path: Path, feedback: Feedback | None = None) -> 
             dataset.update_tags(band, ns="IMAGERY", **imagery)
         for tile, values in tiling.map(stored, feedback):
             dataset.write(values, window=tile.window)
+
+
+def value_tags(scale: float | None, kind: str) -> dict[str, str]:
+    return {
+        tag: text
+        for tag, text in ((SCALE_TAG, "declared" if scale else ""), (KIND_TAG, kind))
+        if text
+    }
 
 
 def band_items(axis: Axis) -> list[tuple[dict[str, str], dict[str, str]]]:
@@ -121,5 +133,7 @@ def band_items(axis: Axis) -> list[tuple[dict[str, str], dict[str, str]]]:
             if values is not None:
                 plain.update({key: f"{values[band]:.10g}", "wavelength_units": "Nanometers"})
                 imagery[in_micrometres] = f"{values[band] / 1000:.10g}"
+        if axis.wavelengths is None:
+            plain["source_band"] = f"{axis.positions[band]:g}"
         items.append((plain, imagery))
     return items

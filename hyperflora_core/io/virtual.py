@@ -8,8 +8,8 @@ from pathlib import Path
 from rasterio.dtypes import dtype_rev, typename_fwd
 
 from ..spectra.axis import Axis
-from .cube import SAME_PIXELS_TAG, SCALE_TAG, Cube
-from .streams import band_items
+from .cube import SAME_PIXELS_TAG, Cube
+from .streams import band_items, value_tags
 
 
 def _metadata(items: dict[str, str], domain: str = "") -> str:
@@ -22,6 +22,11 @@ def virtual_cube(cube: Cube, axis: Axis, scale: float | None, folder: Path) -> s
     grid, source = cube.grid, cube.path.resolve()
     relative = source.is_relative_to(folder.resolve())
     name = escape((source.relative_to(folder.resolve()) if relative else source).as_posix())
+
+    def taken_from(band: object) -> str:
+        path = f'<SourceFilename relativeToVRT="{int(relative)}">{name}</SourceFilename>'
+        return f"<SimpleSource>{path}<SourceBand>{band}</SourceBand></SimpleSource>"
+
     lines = [f'<VRTDataset rasterXSize="{grid.width}" rasterYSize="{grid.height}">']
     if grid.crs:
         lines.append(f"<SRS>{escape(grid.crs.to_wkt())}</SRS>")
@@ -29,7 +34,7 @@ def virtual_cube(cube: Cube, axis: Axis, scale: float | None, folder: Path) -> s
         lines.append(
             f"<GeoTransform>{', '.join(map(repr, grid.transform.to_gdal()))}</GeoTransform>"
         )
-    lines.append(_metadata({SAME_PIXELS_TAG: "yes", **({SCALE_TAG: "declared"} if scale else {})}))
+    lines.append(_metadata({SAME_PIXELS_TAG: "yes", **value_tags(scale, cube.kind)}))
     data_type = typename_fwd[dtype_rev[cube.dtype.name]]
     gains, offsets = cube.gains * (scale or 1), cube.offsets * (scale or 1)
     for index, (plain, imagery) in enumerate(band_items(axis)):
@@ -39,8 +44,9 @@ def virtual_cube(cube: Cube, axis: Axis, scale: float | None, folder: Path) -> s
             _metadata(plain) + _metadata(imagery, "IMAGERY"),
             "" if cube.nodata is None else f"<NoDataValue>{cube.nodata}</NoDataValue>",
             f"<Scale>{gains[index]}</Scale><Offset>{offsets[index]}</Offset>",
-            "<SimpleSource>",
-            f'<SourceFilename relativeToVRT="{int(relative)}">{name}</SourceFilename>',
-            f"<SourceBand>{index + 1}</SourceBand></SimpleSource></VRTRasterBand>",
+            taken_from(index + 1) + "</VRTRasterBand>",
         ]
+    if cube.masked:
+        mask = taken_from("mask,1")
+        lines.append(f'<MaskBand><VRTRasterBand dataType="Byte">{mask}</VRTRasterBand></MaskBand>')
     return "\n".join([*filter(None, lines), "</VRTDataset>\n"])

@@ -25,8 +25,8 @@ class BandList:
         "Band widths (FWHM, nm)", "One for all bands, or one for each.", default=[], advanced=True
     )
 
-    def listed_bands(self, staging: Staging, count: int = 0) -> Axis | None:
-        """With a `count`, one range such as 400-1000 stands for that many evenly spaced bands."""
+    def listed_bands(self, staging: Staging, own: Axis | None = None) -> Axis | None:
+        """`own` is the answer if none are listed; a range such as 400-1000 is spread over it."""
         from dataclasses import replace
 
         import numpy as np
@@ -34,6 +34,7 @@ class BandList:
         from ..io.band_lists import read_band_list
         from ..spectra.axis import Axis
 
+        count = len(own) if own else 0
         if self.bands_from and self.wavelengths:
             raise UserError("Give the wavelengths from a file or as a list, and not both.")
         if self.bands_from:
@@ -46,6 +47,8 @@ class BandList:
                     "List each wavelength (--wavelengths) in nm, such as 475, 560, 668."
                 )
             axis = Axis.of(np.linspace(low[0], high[0], count).round(6) if spread else low)
+        elif own:
+            axis = own
         else:
             return None
         widths = np.array([low for low, _ in self.fwhm])

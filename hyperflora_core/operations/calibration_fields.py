@@ -109,7 +109,7 @@ class Calibration:
         import numpy as np
 
         from ..io import references
-        from ..io.cube import Cube
+        from ..io.cube import FILLS, Cube
         from ..io.streams import Stream
 
         if bool(self.white) == bool(self.panels) or (self.white_after and not self.white):
@@ -123,8 +123,11 @@ class Calibration:
         staging.protect([path for scan in scans.values() for path in scan.files])
         level = self.saturation or references.find_saturation([cube, *scans.values()])
         feedback.info(f"Saturation: {f'at {level:g} counts' if level < np.inf else 'none found'}.")
-        # Zero-filled borders are nodata, but a pixel at the top in every band is saturated.
-        raw = replace(Stream.of(cube, bands), read=lambda tile: cube.read_values(tile, bands, (0,)))
+        # Filled borders are nodata, but a pixel at the top in every band counts as saturated.
+        fills = [fill for fill in FILLS if fill <= 0]
+        raw = replace(
+            Stream.of(cube, bands), read=lambda tile: cube.read_values(tile, bands, fills)
+        )
         found = {
             key: references.reference_for(item, cube, bands, self.averaging, level)
             for key, item in opened.items()
@@ -148,13 +151,10 @@ class Calibration:
             losses.counts.append((saturated, int(unlit)))
             return values
 
-        middle = gain(cube.grid.whole._replace(row=cube.grid.height // 2, height=1))
-        if np.isnan(middle).mean() > 0.5:
-            raise UserError(
-                "The white reference is saturated or not above the dark one in most of its values. "
-                "Check that the two are not swapped, and that both are in raw counts."
-            )
-        return replace(raw, read=read, scale=1.0, dtype="float32"), losses
+        stream = replace(raw, read=read, scale=1.0, dtype="float32", kind="")
+        _check_plausible(stream, gain)
+        losses.counts.clear()
+        return stream, losses
 
     def _white_panel(self, raw: Stream) -> np.ndarray:
         import numpy as np
@@ -208,6 +208,13 @@ class Calibration:
         counts = panel_counts(layer, raw, dark, level)
         known = self._panel_reflectances(layer, raw)
         if np.allclose(known, known[:, :1], equal_nan=True):
+            levels = np.nanmedian(counts, axis=0)
+            if levels.max() > 1.3 * levels.min():
+                raise UserError(
+                    f"The panels of {layer.name} differ in brightness but are given one "
+                    "reflectance. Choose the field that holds each one's (--panel-field): "
+                    f"{listing(layer.columns)}."
+                )
             return dark, constant(white_gain(counts.mean(axis=1), np.zeros(1), known[:, 0]))
         offset, gain = empirical_line(counts, known)
         misfit = np.nanmax(
@@ -246,4 +253,25 @@ class Calibration:
         flat = np.ones(len(raw.axis))
         return np.column_stack(
             [curves[name_key(c)] if name_key(c) in curves else flat * c / unit for c in cells]
+        )
+
+
+def _check_plausible(stream: Stream, gain: Reference) -> None:
+    """The result is declared to be reflectance, so it must look like that."""
+    import numpy as np
+
+    rows = np.linspace(0, stream.grid.height - 1, 7).astype(int).tolist()
+    lines = [stream.grid.whole._replace(row=row, height=1) for row in rows]
+    if np.isnan(gain(lines[3])).mean() > 0.5:
+        raise UserError(
+            "The white reference is saturated or not above the dark one in most of its values. "
+            "Check that the two are not swapped, and that both are in raw counts."
+        )
+    values = np.concatenate([stream.read(line).ravel() for line in lines])
+    values = values[np.isfinite(values)]
+    if values.any() and (np.median(values) > 2 or np.percentile(values, 95) < 0.002):
+        raise UserError(
+            f"The reflectance would be typically {np.median(values):.2g}. The image and its "
+            "references must be raw counts from one sensor, with one exposure time. A panel's "
+            "certificate goes under 'Reflectance curve of the panel' (--panel-curve)."
         )

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 LEAST_FIRST_SHARE = 0.2
 LEAST_SHARE = 0.5
+MOST_RIVALS = 0.02
 MAX_PIXELS = 60_000_000
 
 
@@ -138,6 +139,12 @@ class Coregister(Operation):
                 f"The match is too poor to trust: only {min(match.first_share, match.share):.0%} "
                 "of the patches agree. Check that the orthophoto shows the same ground and season, "
                 "raise the greatest shift (--max-shift), or georeference by control points."
+            )
+        if match.rival_share > MOST_RIVALS:
+            raise UserError(
+                f"The match is ambiguous: {match.rival_share:.0%} of the patches also fit somewhere "
+                "else, as in planted rows. Raise the greatest shift (--max-shift) if the strip is "
+                "further off than that, or georeference by control points."
             )
         greatest = float(np.hypot(*match.field.shifts)[match.matched].max())
         feedback.info(

@@ -34,10 +34,12 @@ def resampling_parameter(*order: str) -> Choice:
     )
 
 
-def open_cube(source: Source, staging: Staging, crs: str | None = None) -> Cube:
+def open_cube(
+    source: Source, staging: Staging, crs: str | None = None, band_lists: bool = True
+) -> Cube:
     from ..io.cube import Cube
 
-    cube = Cube(source, crs)
+    cube = Cube(source, crs, band_lists)
     staging.protect(cube.files)
     return cube
 
@@ -109,6 +111,7 @@ class Smoothing:
     order = Integer("Smoothing: polynomial order", limits=(0, 6), default=2, advanced=True)
 
     def smoothed(self, stream: Stream, feedback: Feedback, derivative: int = 0) -> Stream:
+        from ..io.cube import SHAPES
         from ..spectra.smoothing import SavitzkyGolay
 
         if self.window % 2 == 0 or not derivative <= self.order < self.window:
@@ -129,4 +132,6 @@ class Smoothing:
         if short := int((step.untouched & ~stream.axis.bad).sum()):
             fate = "have no derivative" if derivative else "are not smoothed"
             feedback.warn(f"{short} bands lie in runs shorter than the window and {fate}.")
-        return stream.then(step, axis=stream.axis.with_bad(step.untouched & bool(derivative)))
+        if derivative:
+            return stream.then(step, axis=stream.axis.with_bad(step.untouched), kind=SHAPES)
+        return stream.then(step)

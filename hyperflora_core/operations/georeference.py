@@ -119,6 +119,11 @@ class Georeference(Operation):
                 f"Point {points.numbers[left_out.argmax()]} misses the fit of the others by "
                 f"{left_out.max():.1f} pixels. Check it."
             )
+        elif honest > max(0.02 * np.ptp(points.pixels, axis=0).max(), 2):
+            feedback.warn(
+                f"The points miss each other's fit by {honest:.0f} pixels. Check them, or add more "
+                "and choose a transform that bends."
+            )
         if self.residuals:
             columns = {
                 "point": points.numbers,

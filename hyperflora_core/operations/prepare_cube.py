@@ -42,7 +42,8 @@ class PrepareCube(Operation, Calibration, BandChoice, Smoothing):
         cube = open_cube(self.input, staging)
         bands = self.chosen_bands(cube, feedback)
         stream, losses = Stream.of(cube, bands), Losses([])
-        if self.white or self.dark or self.panels or self.white_after:
+        panel = self.panels or self.panel_curve or self.panel_reflectance != 1
+        if self.white or self.dark or self.white_after or panel:
             stream, losses = self.calibrated(cube, bands, feedback, staging)
         elif cube.reflectance_scale()[0] is None:
             feedback.warn(

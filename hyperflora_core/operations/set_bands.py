@@ -56,10 +56,9 @@ class SetBands(Operation, BandList):
 
         from ..io.virtual import virtual_cube
 
-        cube = open_cube(self.input, staging, self.crs)
-        axis = self.listed_bands(staging, cube.count) or replace(
-            cube.axis, bad=np.zeros(cube.count, bool)
-        )
+        cube = open_cube(self.input, staging, self.crs, not (self.bands_from or self.wavelengths))
+        own = replace(cube.axis, bad=np.zeros(cube.count, bool))
+        axis = self.listed_bands(staging, own) or own
         if len(axis) != cube.count:
             raise UserError(
                 f"{cube.name} has {cube.count} bands, but {len(axis)} wavelengths were given. "

@@ -19,6 +19,7 @@ class Axis:
     bad: np.ndarray
     wavelengths: np.ndarray | None = None  # nm
     fwhm: np.ndarray | None = None
+    numbering: np.ndarray | None = None  # the sensor's band numbers, which show removed bands
 
     @classmethod
     def of(cls, wavelengths: np.ndarray, fwhm: np.ndarray | None = None) -> Axis:
@@ -43,7 +44,7 @@ class Axis:
 
     def subset(self, bands: np.ndarray) -> Axis:
         wavelengths, fwhm = (None if x is None else x[bands] for x in (self.wavelengths, self.fwhm))
-        return Axis(self.bad[bands], wavelengths, fwhm)
+        return Axis(self.bad[bands], wavelengths, fwhm, self.positions[bands])
 
     def with_bad(self, more: np.ndarray) -> Axis:
         return replace(self, bad=self.bad | more)
@@ -51,7 +52,8 @@ class Axis:
     @property
     def positions(self) -> np.ndarray:
         """Wavelengths, or else band numbers."""
-        return np.arange(1.0, len(self) + 1) if self.wavelengths is None else self.wavelengths
+        known = (x for x in (self.wavelengths, self.numbering) if x is not None)
+        return next(known, np.arange(1.0, len(self) + 1))
 
     def nanometres(self, name: str) -> np.ndarray:
         if self.wavelengths is None:

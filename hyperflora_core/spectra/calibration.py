@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 BIT_DEPTHS = (8, 10, 12, 14, 16)
+PILE = 10  # equal values
 
 
 def white_gain(white: np.ndarray, dark: np.ndarray, panel: np.ndarray) -> np.ndarray:
@@ -31,5 +32,5 @@ def saturation_level(highest: float, how_often: int) -> float:
     Some sensors stop just short of the top, which shows as a pile of equal values.
     """
     tops = [2**bits - 1 for bits in BIT_DEPTHS]
-    piled = how_often >= 10 and any(0.99 * top <= highest <= top + 1 for top in tops)
+    piled = how_often >= PILE and any(0.99 * top <= highest <= top + 1 for top in tops)
     return highest if piled or highest in tops else np.inf

@@ -9,11 +9,9 @@ from .axis import Axis
 
 
 def normalise_brightness(values: np.ndarray, axis: Axis) -> np.ndarray:
-    """Each spectrum over its root mean square in the good bands, whatever their number."""
+    """Each spectrum over its root mean square in the good bands; NaN if it lacks one of them."""
     good = values[~axis.bad] if axis.bad.any() else values
     squares = np.einsum("b...,b...->...", good, good) / len(good)
-    partial = np.isnan(squares) & ~np.isnan(good).all(axis=0)
-    squares[partial] = np.nanmean(good[:, partial] ** 2, axis=0)
     return values / np.sqrt(np.where(squares > 0, squares, np.nan))
 
 

@@ -151,3 +151,20 @@ def test_prepare_cube_equals_its_steps_in_numpy_and_scipy():
     )
     np.testing.assert_allclose(values, expected, atol=5e-7)
     assert outputs["bands"] == 10
+
+
+@pytest.mark.parametrize(("dtype", "fill"), [("uint16", 65535), ("int16", -9999), ("float32", 0)])
+def test_saturation_is_found_beside_a_filled_border_and_in_floats(dtype, fill):
+    raw = (TRUTH * LIGHT).round().astype(dtype)
+    raw[:, 0], raw[2, 5, 5] = fill, 4095
+    missing = np.isnan(calibrated(raw, white=scan("w", LIGHT))[0])
+    assert (missing[:, 0].all(), missing[2, 5, 5], missing[:, 1:].sum()) == (True, True, 1)
+
+
+def test_results_that_cannot_be_reflectance_are_refused():
+    for raw, white in ((TRUTH * LIGHT, np.full_like(LIGHT, 0.99)), (TRUTH, LIGHT)):
+        with pytest.raises(UserError, match="would be typically"):
+            calibrated(raw, white=scan("w", white))
+    truth, boxes = scene_with_panels(0.05, 0.5)
+    with pytest.raises(UserError, match="differ in brightness"):
+        calibrated(truth * LIGHT, panels=write_vector("p.gpkg", boxes, refl=[0.05, 0.5]))

@@ -20,6 +20,8 @@ from helpers import (
     write_vector,
 )
 from pyproj import Transformer
+from rasterio.enums import Resampling
+from rasterio.vrt import WarpedVRT
 from scipy import ndimage
 
 from hyperflora_core import UserError, run
@@ -344,3 +346,85 @@ def test_plots_in_degrees_need_the_images_crs():
         run("cut-patches", input="c.tif", plots="p.csv", crs=CRS, output="patches")["patch_count"]
         == 1
     )
+
+
+@pytest.mark.parametrize(("shift", "texture"), [(32, 0.09), (32, 0.4), (8, 0)])
+def test_planted_rows_are_not_matched_one_row_off(data, shift, texture):
+    rows, columns = np.cos(np.indices((400, 400)) * 2 * np.pi / 30)
+    orchard = (
+        128
+        + 60 * columns
+        + 50 * rows
+        + texture * (read_raster(data / "neon_sjer/SJER_052.tif") - 128.0)
+    )
+    noisy = np.random.default_rng(0).normal(orchard, 1)[:, 60:340, 60 + shift : 340]
+    strip = write_raster("s.tif", noisy, PLACE @ Affine.translation(60, 60))
+    with pytest.raises(UserError, match=r"ambiguous|too poor"):
+        run("coregister", input=strip, reference=write_raster("o.tif", orchard), output="r.tif")
+
+
+def test_an_orthophoto_in_another_crs_with_a_transparent_part(data):
+    with rasterio.open(data / "neon_sjer/SJER_052.tif") as dataset:
+        transform, strip = (
+            dataset.transform,
+            distorted_strip(dataset.read(), dataset.transform, dataset.crs, 4),
+        )
+        with WarpedVRT(dataset, crs="EPSG:3857", resampling=Resampling.cubic) as warped:
+            rgba = np.concatenate([warped.read(), warped.dataset_mask()[None]])
+            rgba[:, :, :200] = np.reshape([255, 255, 255, 0], (4, 1, 1))
+            write_raster(
+                "o.tif", rgba, warped.transform, warped.crs, photometric="RGB", alpha="YES"
+            )
+    outputs = run("coregister", input=strip, reference="o.tif", output="whole.tif")
+    assert warned(outputs, "has no match nearby")
+    run(
+        "crop",
+        input="whole.tif",
+        extent=(transform.c + 22, transform.c + 40, 0, 1e7),
+        output="r.tif",
+    )
+    assert registration_error(transform)[0] < 0.5
+
+
+def test_a_gross_error_among_four_control_points_gives_a_warning():
+    Path("p.csv").write_text("column,row,x,y\n0,0,0,0\n80,0,80,0\n0,60,0,-60\n80,60,120,-60")
+    outputs = run(
+        "georeference",
+        input=write_raster("s.tif", POSITIONS, None, None),
+        points="p.csv",
+        crs=CRS,
+        output="g.tif",
+    )
+    assert warned(outputs, "miss each other's fit")
+
+
+def test_prepared_strips_map_as_well_as_the_whole_survey(steppe):
+    with rasterio.open(steppe.cube) as dataset:
+        counts, transform, crs = 100 + dataset.read() * 0.3, dataset.transform, dataset.crs
+    nm = run("describe", input=steppe.cube)["wavelengths_nm"]
+    white, dark = (
+        write_raster(f"{n}.tif", np.full((40, 1, 140), n, "uint16")) for n in (3100, 100)
+    )
+    for left, keep in ((0, "400-1000"), (100, "420-1000")):
+        raw = write_raster(
+            "raw.tif",
+            counts[..., left : left + 140].astype("uint16"),
+            transform @ Affine.translation(left, 0),
+            crs,
+            nm,
+        )
+        run(
+            "prepare-cube",
+            input=raw,
+            white=white,
+            dark=dark,
+            keep=keep,
+            window=5,
+            output=f"p{left}.tif",
+        )
+    assert warned(
+        run("mosaic", input=["p0.tif", "p100.tif"], output="m.tif"), "differ in their bands"
+    )
+    run("train-classifier", input="m.tif", labels=steppe.labels, method="svm", model="model")
+    run("classify", input="m.tif", model="model", output="map.tif")
+    assert run("assess-map", input="map.tif", labels=steppe.truth)["overall_accuracy"] > 0.9

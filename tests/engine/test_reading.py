@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
 from helpers import read_csv, read_raster, read_vector, stripes, write_raster
 from spectral.io import envi
 
@@ -220,3 +221,23 @@ def test_a_cut_off_spectrum_gets_a_message(data, suffix, length):
     )
     with pytest.raises(UserError, match="is damaged"):
         imported(f"s.{suffix}")
+
+
+def test_a_virtual_cube_keeps_the_mask_and_protects_its_image_at_any_depth():
+    write_raster("c.tif", stripes()[0], wavelengths=NM)
+    with rasterio.open("c.tif", "r+") as dataset:
+        dataset.write_mask(stripes()[1] > 1)
+    run("set-bands", input="c.tif", fwhm=5, output="a.vrt")
+    run("set-bands", input="a.vrt", bad_bands=1, output="b.vrt")
+    run("select-bands", input="b.vrt", output="o.tif")
+    assert np.array_equal(np.isnan(read_raster("o.tif")[0]), stripes()[1] == 1)
+    assert run("describe", input="o.tif")["fwhm_nm"] == [5] * 7
+    with pytest.raises(UserError, match="is an input of this job"):
+        run("smooth", input="b.vrt", output="c.tif")
+
+
+def test_a_header_with_too_few_wavelengths_can_be_repaired():
+    write_raster("c.bil", stripes()[0], driver="ENVI")
+    Path("c.hdr").write_text(Path("c.hdr").read_text() + "wavelength = {400, 500}\n")
+    run("set-bands", input="c.hdr", wavelengths="400-750", output="c.vrt")
+    assert run("describe", input="c.vrt")["wavelengths_nm"] == NM

@@ -127,7 +127,7 @@ def test_steps_keep_wavelengths_bad_bands_nodata_and_place_in_any_tiling(
     described = run("describe", input="a.tif")
     assert (described["wavelengths_nm"], described["fwhm_nm"]) == (list(NM), [6] * len(NM))
     assert (described["bad_bands"], described["crs"]) == ([3], CRS)
-    assert described["scale"] == (1 if operation == "normalise" else 0.0001)
+    assert described["scale"] == (None if operation == "normalise" else 0.0001)
     with rasterio.open("a.tif") as dataset:
         assert dataset.transform == PLACE
         assert np.argwhere(dataset.read_masks(60) == 0).tolist() == [[5, 6]]
@@ -271,3 +271,29 @@ def test_savi_is_refused_on_radiance_and_raw_counts(data):
     for name in ("indian_pines/cube.bil", "maize/4-22-22_right_same_B73_top_00.raw"):
         with pytest.raises(UserError, match="do not look like reflectance"):
             run("mask-ground", input=data / name, index="savi", mask="m.tif")
+
+
+def test_removed_bands_are_a_gap_even_without_wavelengths():
+    step = np.where(np.arange(40) < 20, 0.1, 0.5)[:, None, None] * np.ones((4, 4), "float32")
+    run("set-bands", input=write_raster("c.tif", step), bad_bands="19-22", output="c.vrt")
+    run("select-bands", input="c.vrt", output="fewer.tif")
+    for operation, source in (("prepare-cube", "c.vrt"), ("smooth", "fewer.tif")):
+        run(operation, input=source, output="o.tif")
+        np.testing.assert_allclose(
+            read_raster("o.tif"), np.delete(step, range(18, 22), axis=0), rtol=1e-6
+        )
+
+
+def test_a_pixel_that_lacks_bands_is_not_normalised_on_the_rest():
+    cube = leaves()
+    cube[70:, 3, 3] = np.nan
+    values, outputs = transformed("normalise", cube, NM)
+    assert np.argwhere(np.isnan(values[0])).tolist() == [[3, 3]]
+    assert warned(outputs, "1 pixel")
+
+
+def test_no_step_makes_other_values_pass_for_reflectance():
+    for operation, cube in (("normalise", leaves()), ("smooth", (leaves() * 300).astype("int16"))):
+        transformed(operation, cube, NM)
+        with pytest.raises(UserError, match="reflectance"):
+            run("mask-ground", input="out.tif", index="savi")

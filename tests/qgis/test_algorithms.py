@@ -348,3 +348,12 @@ def test_preparation_chains_in_a_model(survey):
     }
     steps["setbands"] = {"INPUT": FIXED(survey.cube), "BAD_WAVELENGTHS": FIXED("900-")}
     assert run_model(steps)["describe"]["BANDS"] == 25
+
+
+def test_a_reference_may_be_a_layer(survey, project):
+    layer = project.addMapLayer(QgsRasterLayer(survey.cube))
+    for white in (layer, layer.id()):
+        results = processing.run(
+            "hyperflora:calibrate", {"INPUT": layer, "WHITE": white, "OUTPUT": TEMPORARY}
+        )
+        assert first_value(results) == pytest.approx(1)
