@@ -142,9 +142,9 @@ class Coregister(Operation):
             )
         if match.rival_share > MOST_RIVALS:
             raise UserError(
-                f"The match is ambiguous: {match.rival_share:.0%} of the patches also fit somewhere "
-                "else, as in planted rows. Raise the greatest shift (--max-shift) if the strip is "
-                "further off than that, or georeference by control points."
+                f"The match is ambiguous: {match.rival_share:.0%} of the patches also fit "
+                "elsewhere, as in planted rows. Raise the greatest shift (--max-shift) if the "
+                "strip is further off, or georeference by control points."
             )
         greatest = float(np.hypot(*match.field.shifts)[match.matched].max())
         feedback.info(

@@ -177,6 +177,7 @@ def test_a_strip_bent_by_15_pixels_registers_to_half_a_pixel(data, seed, coarser
         strip = distorted_strip(layers, transform, dataset.crs, seed)
     outputs = run("coregister", input=strip, reference=photo, output="r.tif", tie_points="t.gpkg")
     error, pixels = registration_error(transform)
+    print(f"RMSE {error:.2f} pixels")
     assert error < 0.5
     assert pixels == pytest.approx((size - 36) ** 2, rel=0.2)
     assert outputs["greatest_shift"] == pytest.approx(15, abs=1.5)

@@ -60,6 +60,8 @@ def test_from_the_zip_to_a_diversity_map(user, root):
     folder, variables = user
     script = root / "tests/qgis/install_in_window.py"
     command = ["qgis", "--nologo", "--noversioncheck", "--code", script]
+    if shutil.which("xvfb-run"):  # QGIS 3.40 cannot open its window offscreen
+        command = ["xvfb-run", "-a", "env", "QT_QPA_PLATFORM=xcb", *command]
     window = subprocess.run(
         command, env=variables, cwd=folder, timeout=600, capture_output=True, text=True
     )
