@@ -78,7 +78,7 @@ def file_stems(plots: Layer, field: str | None) -> list[str]:
     """A safe and distinct file name for each plot."""
     named = roles.named(plots, roles.PLOT) or roles.identifiers(plots)
     column = plots.column(field) if field else next(iter(named), None)
-    count = len(plots.shapes())
+    count = max(map(len, plots.columns.values()), default=0) or len(plots.shapes())
     values = plots.columns[column].tolist() if column else range(1, count + 1)
     stems = ["plot_" + re.sub(r"[^\w.-]+", "_", str(value))[:80] for value in values]
     if len({stem.casefold() for stem in stems}) < count:

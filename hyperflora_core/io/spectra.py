@@ -191,8 +191,15 @@ def _table(source: Source, encoding: str) -> list[Spectra]:
                 fields,
             )
         ]
-    numbers = {title: tables.numbers(cells, title, source.name) for title, cells in columns.items()}
-    wavelengths = numbers.pop(down or next(iter(numbers)))
+    numeric = {
+        title: cells for title, cells in columns.items() if any(map(tables.is_number, cells))
+    }
+    # A row without any number holds units or a note.
+    rows = [any(map(tables.is_number, row)) for row in zip(*numeric.values())]
+    numbers = {
+        title: tables.numbers(cells[rows], title, source.name) for title, cells in numeric.items()
+    }
+    wavelengths = numbers.pop(down or next(iter(numbers), "wavelength"))
     return [Spectra(Axis.listed(wavelengths), np.column_stack([*numbers.values()]), list(numbers))]
 
 

@@ -29,13 +29,17 @@ class Axis:
     def listed(cls, wavelengths: Any, fwhm: Any = None, usable: Any = None) -> Axis:
         """From a file's lists, in nm or micrometres. Raises ValueError if they are not that."""
         values = np.array(wavelengths, float)
-        factor = nanometres_per_unit(values, "") if np.isfinite(values).all() else None
+        if not np.isfinite(values).all():
+            raise ValueError(f"wavelength {np.isfinite(values).argmin() + 1} is missing")
+        factor = nanometres_per_unit(values, "")
         if factor is None:
             raise ValueError("it lists no wavelengths")
         widths, good = (
             None if x is None or not len(x) else np.array(x, float).reshape(values.shape)
             for x in (fwhm, usable)
         )
+        if widths is not None and not np.all(widths > 0):
+            widths = None
         bad = (values <= 0) | (good is not None and good == 0)
         return cls(bad, np.round(values * factor, 6), None if widths is None else widths * factor)
 

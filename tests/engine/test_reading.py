@@ -202,6 +202,7 @@ def test_spectra_of_several_instruments_resample_to_a_cube_and_read_back(data):
         "Wavelength,1,2\n500,10.5,30.5\n600,20,40\n700,30,50\n",
         "Leaf spectra\n\nµm;a;b\n0,5;0,105;0,305\n0,6;0,2;0,4\n0,7;0,3;0,5\n",
         "500\t0.105\t0.305\n600\t0.2\t0.4\n700\t0.3\t0.5\n",
+        "wl,a,b,Remarks\n(nm),,,\n500,0.105,0.305,ok\n600,0.2,0.4,\n700,0.3,0.5,\n",
         "Name,X500,X600,X700\na,1050,2000,3000\nb,3050,4000,5000\n",
     ],
 )

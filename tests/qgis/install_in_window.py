@@ -34,6 +34,7 @@ def describe_a_header_in_the_dialog():
     dialog = processing.createAlgorithmDialog(
         "hyperflora:describe", {"INPUT": str(FOLDER / "scan.hdr")}
     )
+    dialog.show()
     dialog.runButton().click()
     while not dialog.results():
         QTest.qWait(50)
