@@ -162,7 +162,8 @@ class Cube:
 
     def _filled(self, stored: np.ndarray, fills: Sequence[int] = FILLS) -> np.ndarray:
         middle = stored[len(stored) // 2]
-        filled = np.isin(middle, fills)
+        # In one or two bands, zero is an ordinary value.
+        filled = np.isin(middle, fills if self.count > 2 else ())
         return filled & (stored == middle).all(axis=0) if filled.any() else filled
 
     def _decode(

@@ -144,6 +144,11 @@ def write_layer(layer: Layer, destination: Path, staging: Staging) -> None:
         write_csv(layer.columns, path)
         return
     package = path.suffix.lower() == ".gpkg"
+    if package and Path(f"{destination}-wal").exists():
+        raise UserError(
+            f"{destination.name} is being edited, and replacing it could lose those edits. Save "
+            "them and remove its layers from the project, or choose another file."
+        )
     if package and destination.exists() and is_vector(Source(str(destination))):
         shutil.copyfile(destination, path)
     # GeoPackage takes a field called fid for its row number, which must then be unique.

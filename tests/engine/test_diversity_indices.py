@@ -1,3 +1,5 @@
+import contextlib
+import sqlite3
 from pathlib import Path
 
 import numpy as np
@@ -169,3 +171,11 @@ def test_other_layers_of_a_geopackage_survive():
 def test_ambiguous_tables_name_the_cause(text, message):
     with pytest.raises(UserError, match=message):
         indices(text)
+
+
+def test_a_geopackage_that_is_being_edited_is_left_alone():
+    write_vector("out.gpkg", [shapely.Point(0, 0)], layer="labels", a=[1])
+    with contextlib.closing(sqlite3.connect("out.gpkg")) as editor:
+        editor.executescript("PRAGMA journal_mode=WAL; CREATE TABLE unsaved (a);")
+        with pytest.raises(UserError, match="is being edited"):
+            indices(WIDE, "out.gpkg")

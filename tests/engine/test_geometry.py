@@ -429,3 +429,8 @@ def test_prepared_strips_map_as_well_as_the_whole_survey(steppe):
     run("train-classifier", input="m.tif", labels=steppe.labels, method="svm", model="model")
     run("classify", input="m.tif", model="model", output="map.tif")
     assert run("assess-map", input="map.tif", labels=steppe.truth)["overall_accuracy"] > 0.9
+
+
+def test_zero_is_a_value_in_a_single_band():
+    run("crop", input=write_raster("c.tif", np.eye(4)), extent="0,1e7,0,1e7", output="o.tif")
+    assert np.array_equal(read_raster("o.tif")[0], np.eye(4))
