@@ -26,7 +26,8 @@ QUALIFIERS = frozenset(
 
 def is_not_plant(name: str) -> bool:
     """Every word must agree: "bare soil" is no plant, but "stone garlic" is one."""
-    words = {word.removesuffix("s") for word in re.findall(r"[^\W\d_]+", name.casefold())}
+    spelled = re.findall(r"[^\W\d_]+", name.casefold())
+    words = {word if word in NOT_PLANTS else word.removesuffix("s") for word in spelled}
     return bool(words & NOT_PLANTS) and words <= NOT_PLANTS | QUALIFIERS
 
 

@@ -127,7 +127,10 @@ def test_soil_and_litter_are_excluded_by_name_unless_told_otherwise(steppe):
 
 def test_plants_named_after_the_ground_are_plants():
     assert all(
-        map(is_not_plant, ["Bare soil", "bare_ground", "Rocks", "shadow 2", "colorful flags"])
+        map(
+            is_not_plant,
+            ["Bare soil", "bare_ground", "Rocks", "impervious", "shadow 2", "colorful flags"],
+        )
     )
     assert not any(
         map(is_not_plant, ["Stone garlic", "Water mint", "Sand sagebrush", "grass", "Leaf", "3"])
