@@ -108,3 +108,9 @@ def transformed(operation, values, nm=None, **settings):
     cube = write_raster("in.tif", values, wavelengths=nm)
     outputs = run(operation, input=cube, output="out.tif", **settings)
     return read_raster("out.tif"), outputs
+
+
+def read_with_places(path):
+    with rasterio.open(path) as dataset:
+        rows, columns = np.indices(dataset.shape) + 0.5
+        return dataset.read(), np.array(dataset.transform @ (columns, rows))
