@@ -12,9 +12,10 @@ import shapely
 from ..errors import UserError
 from ..tiling import Tile
 from . import survey_columns as roles
+from .grid import Grid, apply, parse_crs, reproject
 from .streams import Stream
 from .vectors import Layer, burn
-from .warping import refuse_oversized
+from .warping import outline, refuse_oversized
 
 
 def shapes_on(layer: Layer, stream: Stream) -> np.ndarray:
@@ -25,6 +26,17 @@ def shapes_on(layer: Layer, stream: Stream) -> np.ndarray:
     if layer.crs and layer.crs.is_geographic and stream.grid.located:
         stream.grid.needs_place(stream.name, also_crs=True)
     return layer.in_pixels(stream.grid)
+
+
+def extent_layer(edges: tuple[float, ...], crs_text: str | None, grid: Grid) -> Layer:
+    """The part of an extent that is near the image. The rest may not exist in the image's CRS."""
+    left, right, bottom, top = edges
+    box, crs = shapely.box(left, bottom, right, top), parse_crs(crs_text)
+    if crs and grid.crs:
+        around = grid.part(grid.whole.grown(2))
+        rim = reproject(apply(around.transform, outline(around)), grid.crs, crs)
+        box = box.intersection(shapely.multipoints(rim).envelope)
+    return Layer("The extent", {}, np.array([box]), crs)
 
 
 def cut_out(stream: Stream, shape: shapely.Geometry, mask: bool) -> Stream | None:

@@ -34,19 +34,15 @@ class Crop(Operation):
     output = image_output("Cropped image")
 
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
-        import numpy as np
         import shapely
 
-        from ..io.cutting import cut_out, shapes_on
-        from ..io.grid import parse_crs
+        from ..io.cutting import cut_out, extent_layer, shapes_on
         from ..io.streams import Stream, write_cube
-        from ..io.vectors import Layer, read_layer
+        from ..io.vectors import read_layer
 
         stream = Stream.of(open_cube(self.input, staging, self.crs))
         if self.extent and not self.polygons:
-            (left, right, bottom, top), crs = self.extent
-            box = shapely.segmentize(shapely.box(left, bottom, right, top), (right - left) / 20)
-            layer = Layer("The extent", {}, np.array([box]), parse_crs(crs))
+            layer = extent_layer(*self.extent, stream.grid)
         elif self.polygons and not self.extent:
             layer = read_layer(self.polygons, self.crs)
         else:

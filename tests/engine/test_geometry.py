@@ -305,3 +305,15 @@ def test_prepared_strips_map_as_well_as_the_whole_survey(steppe):
 def test_zero_is_a_value_in_a_single_band():
     run("crop", input=write_raster("c.tif", np.eye(4)), extent="0,1e7,0,1e7", output="o.tif")
     assert np.array_equal(read_raster("o.tif")[0], np.eye(4))
+
+
+def test_an_extent_in_degrees_may_be_the_whole_world_or_miss_the_image():
+    run(
+        "crop",
+        input=write_raster("c.tif", SCENE),
+        extent="-180,180,-90,90 [EPSG:4326]",
+        output="o.tif",
+    )
+    assert np.array_equal(read_raster("o.tif"), SCENE)
+    with pytest.raises(UserError, match="covers no pixel"):
+        run("crop", input="c.tif", extent="0,1,0,1 [EPSG:4326]", output="o.tif")
