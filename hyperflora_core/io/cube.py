@@ -17,7 +17,7 @@ from ..errors import UserError
 from ..feedback import Feedback
 from ..parameters import Source
 from ..spectra.axis import Axis
-from ..spectra.bands import nanometres_per_unit
+from ..spectra.bands import BandSet, nanometres_per_unit
 from ..spectra.scale import estimate_scale, looks_uncalibrated
 from ..tiling import Tile, cut
 from . import envi
@@ -112,16 +112,13 @@ class Cube:
             self._declared_bad |= usable == 0
 
     def _describe_values(self, dataset: Any, header: dict[str, str], source: Source) -> None:
-        # An ENVI header outranks whatever an older .aux.xml beside it says.
-        gains, offsets = (
-            np.array(known)
-            if (listed := self._numbers(envi.items(header.get(key, "")), key)) is None
-            else listed
-            for key, known in (
-                ("data gain values", dataset.scales),
-                ("data offset values", dataset.offsets),
-            )
-        )
+        def per_band(key: str, known: Sequence[float]) -> np.ndarray:
+            # An ENVI header outranks whatever an older .aux.xml beside it says.
+            listed = self._numbers(envi.items(header.get(key, "")), key)
+            return np.array(known) if listed is None else listed
+
+        gains = per_band("data gain values", dataset.scales)
+        offsets = per_band("data offset values", dataset.offsets)
         common = float(np.median(gains))
         if common <= 0:
             raise UserError(f"{self.name} states a scale of {common:g}. Correct it.")
@@ -239,6 +236,10 @@ class Cube:
     def unreliable_bands(self) -> np.ndarray:
         """Those that would leave many pixels unclassified if a model needed them."""
         return self._declared_bad | (self.sample.missing_share > 0.02)
+
+    @property
+    def every_band(self) -> BandSet:
+        return BandSet(np.arange(self.count), self.count, self.wavelengths)
 
     @property
     def axis(self) -> Axis:

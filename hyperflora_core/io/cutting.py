@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -12,10 +11,9 @@ import shapely
 from ..errors import UserError
 from ..tiling import Tile
 from . import survey_columns as roles
-from .grid import Grid, apply, parse_crs, reproject
+from .grid import Grid, outline_in, parse_crs, refuse_oversized
 from .streams import Stream
 from .vectors import Layer, burn
-from .warping import outline, refuse_oversized
 
 
 def shapes_on(layer: Layer, stream: Stream) -> np.ndarray:
@@ -33,8 +31,7 @@ def extent_layer(edges: tuple[float, ...], crs_text: str | None, grid: Grid) -> 
     left, right, bottom, top = edges
     box, crs = shapely.box(left, bottom, right, top), parse_crs(crs_text)
     if crs and grid.crs:
-        around = grid.part(grid.whole.grown(2))
-        rim = reproject(apply(around.transform, outline(around)), grid.crs, crs)
+        rim = outline_in(grid.part(grid.whole.grown(2)), crs)
         box = box.intersection(shapely.multipoints(rim).envelope)
     return Layer("The extent", {}, np.array([box]), crs)
 
@@ -47,13 +44,9 @@ def cut_out(stream: Stream, shape: shapely.Geometry, mask: bool) -> Stream | Non
     area = Tile(top, left, bottom - top, right - left).overlap(stream.grid.whole)
     if area is None:
         return None
-
-    def read(tile: Tile) -> np.ndarray:
-        values = stream.read(tile)
-        np.copyto(values, np.nan, where=burn([shape], [0], tile) < 0)
-        return values
-
-    return (replace(stream, read=read) if mask else stream).cropped(area)
+    if mask:
+        stream = stream.without(lambda tile: burn([shape], [0], tile) < 0)
+    return stream.cropped(area)
 
 
 def patches_at(

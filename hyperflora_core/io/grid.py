@@ -23,6 +23,7 @@ from ..parameters import Source
 from ..tiling import Tile
 from . import envi
 
+MAX_GROWTH = 200  # times the input's pixels; a long diagonal strip needs about 50
 EARTH_RADIUS_M = 6_371_008.8
 
 # Tripod scans have no georeferencing, and that is normal here.
@@ -203,3 +204,27 @@ class Grid:
         """The grid that starts at the tile's corner, with cells of `step` pixels."""
         shift = Affine.translation(tile.column, tile.row) @ Affine.scale(step[1], step[0])
         return Grid(tile.height, tile.width, self.drawn_transform @ shift, self.crs)
+
+
+def outline(grid: Grid) -> np.ndarray:
+    """Points all along the rim, as column and row."""
+    along = np.linspace(0, 1, 50)
+    sides = [
+        np.column_stack(pair)
+        for end in (0, 1)
+        for pair in ((along, along * 0 + end), (along * 0 + end, along))
+    ]
+    return np.concatenate(sides) * (grid.width, grid.height)
+
+
+def outline_in(grid: Grid, crs: CRS | None) -> np.ndarray:
+    """The rim as map coordinates."""
+    return reproject(apply(grid.transform, outline(grid)), grid.crs, crs)
+
+
+def refuse_oversized(shape: tuple[float, float], input_pixels: int) -> None:
+    if not shape[0] * shape[1] <= max(MAX_GROWTH * input_pixels, 10**6):
+        raise UserError(
+            f"The result would be {shape[1]:,.0f} x {shape[0]:,.0f} pixels, over {MAX_GROWTH} "
+            "times its input. Check the coordinates, their CRS and the pixel size."
+        )

@@ -13,13 +13,12 @@ from ..errors import UserError
 from ..feedback import Feedback
 from ..geometry.control import Transform
 from ..geometry.sampling import sample
-from ..spectra.bands import BandSet
 from ..tiling import Tile, cut
 from .cube import Cube
-from .grid import Grid, apply, reproject
+from .grid import Grid, outline, outline_in, refuse_oversized
 from .scene import common_bands
 from .streams import Stream
-from .warping import between, grid_around, outline, read_at, refuse_oversized, source_points, warped
+from .warping import between, grid_around, read_at, source_points, warped
 
 DEPTH_PIXELS = 2_000_000  # of a strip's map of distances to its edge
 OVERLAP_TILES = 40  # of 32 x 32 pixels for each pair of strips
@@ -49,14 +48,13 @@ def mosaic(
     first = cubes[0]
     if first.count < cubes[-1].count:
         feedback.warn(f"The strips differ in their bands, so only those of {first.name} are kept.")
-    every_band = BandSet(np.arange(first.count), first.count, first.wavelengths)
     good, radiometry = common_bands(cubes)
     strips, scales = [], []
     for index, cube in enumerate(cubes):
         own_good = good.locate(cube.wavelengths, cube.count, cube.name, first.name)
         scale = radiometry.scale_for(cube.sample_pixels(own_good), cube.declared_scale, cube.name)
         stream = Stream.of(
-            cube, every_band.locate(cube.wavelengths, cube.count, cube.name, first.name)
+            cube, first.every_band.locate(cube.wavelengths, cube.count, cube.name, first.name)
         )
         area = Tile.around(between(cube.grid, grid)(outline(cube.grid))).grown(1)
         scales.append(scale)
@@ -84,7 +82,7 @@ def _common_grid(grids: Sequence[Grid]) -> Grid:
         corners = np.concatenate([between(grid, first)(outline(grid)) for grid in grids])
         refuse_oversized(np.ptp(corners, axis=0)[::-1], pixels)
         return first.part(Tile.around(corners))
-    rims = [reproject(apply(g.transform, outline(g)), g.crs, first.crs) for g in grids]
+    rims = [outline_in(grid, first.crs) for grid in grids]
     return grid_around(
         np.concatenate(rims), abs(first.transform.determinant) ** 0.5, first.crs, pixels
     )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,7 +12,6 @@ import shapely
 
 from ..errors import UserError
 from ..parameters import Source
-from ..spectra.bands import BandSet
 from ..spectra.calibration import PILE, saturation_level
 from ..tiling import Tile
 from .cube import FILLS, Cube
@@ -90,9 +88,8 @@ def reference_for(
             f"{image.grid.width}, so their detector columns cannot be paired. Use scans as the "
             "sensor wrote them, or set 'Average the references' (--averaging) to all."
         )
-    stream = replace(Stream.of(reference, positions), read=read)
     sums, counts = np.zeros((2, len(bands), reference.grid.width))
-    for tile, values in stream.tiling().map(read):
+    for tile, values in Stream.of(reference, positions).tiling().map(read):
         sums[:, tile.slices[1]] += np.nansum(values, axis=1, dtype=float)
         counts[:, tile.slices[1]] += np.isfinite(values).sum(axis=1)
     if per_column:
@@ -108,7 +105,7 @@ def _mean(sums: np.ndarray, counts: np.ndarray, possible: float) -> np.ndarray:
 def _in_bands(
     values: np.ndarray, wavelengths: np.ndarray | None, image: Cube, bands: np.ndarray, name: str
 ) -> np.ndarray:
-    wanted = BandSet(np.arange(image.count), image.count, image.wavelengths).subset(bands)
+    wanted = image.every_band.subset(bands)
     return values[wanted.locate(wavelengths, len(values), name, image.name)]
 
 

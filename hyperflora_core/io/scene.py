@@ -76,8 +76,7 @@ def common_bands(cubes: Sequence[Cube]) -> tuple[BandSet, Radiometry]:
     first = next((cube for cube in cubes if len(cube.sample.pixels)), None)
     if first is None:
         raise UserError(f"{cubes[0].name} holds only nodata or zeros. Choose another image.")
-    bands = BandSet(np.arange(first.count), first.count, first.wavelengths)
-    bands = bands.subset(~first.unreliable_bands)
+    bands = first.every_band.subset(~first.unreliable_bands)
     for cube in cubes:
         if len(bands):
             positions = bands.locate(cube.wavelengths, cube.count, cube.name, first.name)

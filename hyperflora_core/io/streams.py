@@ -56,6 +56,16 @@ class Stream:
         changes = {"dtype": "float32", "bands_held": held, **changes}
         return replace(self, read=lambda tile: step(self.read(tile)), **changes)
 
+    def without(self, unwanted: Callable[[Tile], np.ndarray]) -> Stream:
+        """With the pixels that `unwanted` marks in a tile turned into nodata."""
+
+        def read(tile: Tile) -> np.ndarray:
+            values = self.read(tile)
+            np.copyto(values, np.nan, where=unwanted(tile))
+            return values
+
+        return replace(self, read=read)
+
     def read_anywhere(self, tile: Tile) -> np.ndarray:
         """The tile may stick out."""
         shared = tile.overlap(self.grid.whole)

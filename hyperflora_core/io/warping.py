@@ -10,26 +10,13 @@ from affine import Affine
 from rasterio.crs import CRS
 from scipy import ndimage
 
-from ..errors import UserError
 from ..geometry.control import Transform
 from ..geometry.sampling import sample
 from ..tiling import Tile
-from .grid import Grid, apply, reproject
+from .grid import Grid, apply, refuse_oversized, reproject
 from .streams import WRITTEN_TILE, Stream
 
 KNOT_STEP = 4  # pixels between the points at which a transform is worked out exactly
-MAX_GROWTH = 200  # times the input's pixels; a long diagonal strip needs about 50
-
-
-def outline(grid: Grid) -> np.ndarray:
-    """Points all along the rim, as column and row."""
-    along = np.linspace(0, 1, 50)
-    sides = [
-        np.column_stack(pair)
-        for end in (0, 1)
-        for pair in ((along, along * 0 + end), (along * 0 + end, along))
-    ]
-    return np.concatenate(sides) * (grid.width, grid.height)
 
 
 def grid_around(points: np.ndarray, pixel: float, crs: CRS | None, input_pixels: int) -> Grid:
@@ -39,14 +26,6 @@ def grid_around(points: np.ndarray, pixel: float, crs: CRS | None, input_pixels:
     transform = Affine(pixel, 0, left * pixel, 0, -pixel, top * pixel)
     refuse_oversized((top - bottom, right - left), input_pixels)
     return Grid(int(top - bottom), int(right - left), transform, crs)
-
-
-def refuse_oversized(shape: tuple[float, float], input_pixels: int) -> None:
-    if not shape[0] * shape[1] <= max(MAX_GROWTH * input_pixels, 10**6):
-        raise UserError(
-            f"The result would be {shape[1]:,.0f} x {shape[0]:,.0f} pixels, over {MAX_GROWTH} "
-            "times its input. Check the coordinates, their CRS and the pixel size."
-        )
 
 
 def between(target: Grid, source: Grid) -> Transform:

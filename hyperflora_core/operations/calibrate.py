@@ -6,11 +6,7 @@ from ..feedback import Feedback
 from ..io.staging import Staging
 from .base import Operation
 from .calibration_fields import CALIBRATION_RESULTS, Calibration
-from .cube_fields import (
-    image_output,
-    image_parameter,
-    open_cube,
-)
+from .cube_fields import image_output, image_parameter, open_cube
 
 
 class Calibrate(Operation, Calibration):

@@ -5,20 +5,9 @@ from typing import TYPE_CHECKING, Any
 from ..errors import UserError
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import (
-    Integer,
-    Ranges,
-    Raster,
-    Result,
-    VectorOutput,
-)
+from ..parameters import Integer, Ranges, Raster, Result, VectorOutput
 from .base import Operation, crs_parameter
-from .cube_fields import (
-    image_output,
-    image_parameter,
-    open_cube,
-    resampling_parameter,
-)
+from .cube_fields import image_output, image_parameter, open_cube, resampling_parameter
 
 if TYPE_CHECKING:
     import numpy as np
@@ -121,7 +110,6 @@ class Coregister(Operation):
         return results
 
     def _bands(self, strip: Cube) -> np.ndarray:
-
         from ..io.grey import visible_bands
 
         if not self.match_bands:

@@ -5,16 +5,9 @@ from typing import Any
 from ..errors import UserError
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import (
-    Extent,
-    Polygons,
-)
+from ..parameters import Extent, Polygons
 from .base import Operation, crs_parameter
-from .cube_fields import (
-    image_output,
-    image_parameter,
-    open_cube,
-)
+from .cube_fields import image_output, image_parameter, open_cube
 
 
 class Crop(Operation):

@@ -5,19 +5,9 @@ from typing import TYPE_CHECKING, Any
 from ..errors import UserError, listing
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import (
-    Column,
-    FolderOutput,
-    Number,
-    Rasters,
-    Result,
-    Table,
-)
+from ..parameters import Column, FolderOutput, Number, Rasters, Result, Table
 from .base import Operation, crs_parameter, encoding_parameter
-from .cube_fields import (
-    image_parameter,
-    open_cube,
-)
+from .cube_fields import image_parameter, open_cube
 
 if TYPE_CHECKING:
     pass

@@ -5,17 +5,9 @@ from typing import Any
 from ..errors import UserError, listing
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import (
-    Choice,
-    Integer,
-    Result,
-)
+from ..parameters import Choice, Integer, Result
 from .base import Operation, seed_parameter
-from .cube_fields import (
-    image_output,
-    image_parameter,
-    open_cube,
-)
+from .cube_fields import image_output, image_parameter, open_cube
 
 BASES = {
     "db4": "Daubechies 4",

@@ -4,20 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import (
-    Choice,
-    File,
-    Number,
-    Result,
-    VectorOutput,
-)
+from ..parameters import Choice, File, Number, Result, VectorOutput
 from .base import Operation, crs_parameter
-from .cube_fields import (
-    image_output,
-    image_parameter,
-    open_cube,
-    resampling_parameter,
-)
+from .cube_fields import image_output, image_parameter, open_cube, resampling_parameter
 
 if TYPE_CHECKING:
     import numpy as np
@@ -73,9 +62,9 @@ class Georeference(Operation):
 
         from ..geometry.control import fit_transform
         from ..io.control_points import read_control_points
-        from ..io.grid import apply
+        from ..io.grid import apply, outline
         from ..io.streams import Stream, write_cube
-        from ..io.warping import grid_around, outline, warped
+        from ..io.warping import grid_around, warped
 
         cube = open_cube(self.input, staging)
         points = read_control_points(self.points, cube.grid, self.crs)

@@ -5,16 +5,9 @@ from typing import TYPE_CHECKING, Any
 from ..errors import UserError, counted
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import (
-    Files,
-    LibraryOutput,
-    Raster,
-    Result,
-)
+from ..parameters import Files, LibraryOutput, Raster, Result
 from .base import Operation, encoding_parameter
-from .cube_fields import (
-    open_cube,
-)
+from .cube_fields import open_cube
 
 if TYPE_CHECKING:
     from ..io.spectra import Spectra

@@ -1,24 +1,12 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import (
-    Choice,
-    Number,
-    RasterOutput,
-    Result,
-)
+from ..parameters import Choice, Number, RasterOutput, Result
 from .base import Operation
-from .cube_fields import (
-    image_output,
-    image_parameter,
-    open_cube,
-)
-
-if TYPE_CHECKING:
-    from ..tiling import Tile
+from .cube_fields import image_output, image_parameter, open_cube
 
 CLASSES = ((1, "Sunlit vegetation", "#2e8b57"), (2, "Soil", None), (3, "Shadow", None))
 
@@ -56,7 +44,6 @@ class MaskGround(Operation):
     )
 
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
-        from dataclasses import replace
 
         import numpy as np
 
@@ -89,12 +76,6 @@ class MaskGround(Operation):
             ) as mask:
                 mask.write(cube.grid.whole, classes)
         if self.output:
-            stream = Stream.of(cube)
-
-            def read(tile: Tile) -> np.ndarray:
-                values = stream.read(tile)
-                np.copyto(values, np.nan, where=classes[tile.slices] != 0)
-                return values
-
-            write_cube(replace(stream, read=read), staging.path(self.output), feedback.part(0.1, 1))
+            masked = Stream.of(cube).without(lambda tile: classes[tile.slices] != 0)
+            write_cube(masked, staging.path(self.output), feedback.part(0.1, 1))
         return {"soil_share": soil_share, "shadow_share": shadow_share}

@@ -4,17 +4,9 @@ from typing import Any
 
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import (
-    Flag,
-    Integer,
-    Rasters,
-)
+from ..parameters import Flag, Integer, Rasters
 from .base import Operation, crs_parameter
-from .cube_fields import (
-    image_output,
-    open_cube,
-    resampling_parameter,
-)
+from .cube_fields import image_output, open_cube, resampling_parameter
 
 
 class Mosaic(Operation):

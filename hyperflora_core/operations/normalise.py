@@ -5,15 +5,9 @@ from typing import Any
 from ..errors import UserError, counted
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import (
-    Choice,
-)
+from ..parameters import Choice
 from .base import Operation
-from .cube_fields import (
-    image_output,
-    image_parameter,
-    open_cube,
-)
+from .cube_fields import image_output, image_parameter, open_cube
 
 
 class Normalise(Operation):

@@ -4,18 +4,10 @@ from typing import Any
 
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import (
-    Result,
-)
+from ..parameters import Result
 from .base import Operation
 from .calibration_fields import CALIBRATION_RESULTS, Calibration, Losses
-from .cube_fields import (
-    BandChoice,
-    Smoothing,
-    image_output,
-    image_parameter,
-    open_cube,
-)
+from .cube_fields import BandChoice, Smoothing, image_output, image_parameter, open_cube
 
 
 class PrepareCube(Operation, Calibration, BandChoice, Smoothing):

@@ -5,17 +5,10 @@ from typing import Any
 from ..errors import UserError, listing
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import (
-    Choice,
-    Result,
-)
+from ..parameters import Choice, Result
 from .band_list_fields import BandList
 from .base import Operation
-from .cube_fields import (
-    image_output,
-    image_parameter,
-    open_cube,
-)
+from .cube_fields import image_output, image_parameter, open_cube
 
 # Title, band centres and widths in nm, as the makers state them.
 SENSORS = {

@@ -4,16 +4,9 @@ from typing import Any
 
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import (
-    Result,
-)
+from ..parameters import Result
 from .base import Operation
-from .cube_fields import (
-    BandChoice,
-    image_output,
-    image_parameter,
-    open_cube,
-)
+from .cube_fields import BandChoice, image_output, image_parameter, open_cube
 
 
 class SelectBands(Operation, BandChoice):

@@ -5,18 +5,10 @@ from typing import Any
 from ..errors import UserError, listing
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import (
-    Choice,
-    Flag,
-    Ranges,
-    VirtualOutput,
-)
+from ..parameters import Choice, Flag, Ranges, VirtualOutput
 from .band_list_fields import BandList
 from .base import Operation, crs_parameter
-from .cube_fields import (
-    image_parameter,
-    open_cube,
-)
+from .cube_fields import image_parameter, open_cube
 
 SCALES = {"auto": None, "fraction": 1.0, "percent": 0.01, "ten-thousand": 0.0001}
 

@@ -4,16 +4,9 @@ from typing import Any
 
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import (
-    Choice,
-)
+from ..parameters import Choice
 from .base import Operation
-from .cube_fields import (
-    Smoothing,
-    image_output,
-    image_parameter,
-    open_cube,
-)
+from .cube_fields import Smoothing, image_output, image_parameter, open_cube
 
 DERIVATIVES = {"none": "None", "first": "First", "second": "Second"}
 

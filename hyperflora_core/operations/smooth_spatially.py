@@ -5,16 +5,9 @@ from typing import TYPE_CHECKING, Any
 from ..errors import UserError
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import (
-    Choice,
-    Integer,
-)
+from ..parameters import Choice, Integer
 from .base import Operation
-from .cube_fields import (
-    image_output,
-    image_parameter,
-    open_cube,
-)
+from .cube_fields import image_output, image_parameter, open_cube
 
 if TYPE_CHECKING:
     from ..tiling import Tile
