@@ -170,6 +170,25 @@ class Names(Parameter[list[str]]):
         return [name.strip() for row in rows for name in row if name.strip()]
 
 
+class Formulas(Names):
+    """A list, or text with commas, semicolons or line breaks outside brackets."""
+
+    def parse(self, value: Any) -> list[str]:
+        entries = []
+        for text in map(str, _as_list(value)):
+            depth = start = 0
+            for mark in re.finditer(r"[][(),;\n]", text):
+                depth += (mark[0] in "([") - (mark[0] in ")]")
+                if depth > 0 or mark[0] in ")]":
+                    continue
+                if re.fullmatch(r"\d,\d", text[mark.start() - 1 : mark.end() + 1]):
+                    raise self.mistake("write decimals with a point, and a space after a comma")
+                entries.append(text[start : mark.start()])
+                start = mark.end()
+            entries.append(text[start:])
+        return [entry.strip() for entry in entries if entry.strip()]
+
+
 class Ranges(Parameter[list[tuple[float, float]]]):
     """Text such as "400-450, 761, 950-", or a list of numbers and pairs. A number is (x, x)."""
 

@@ -26,6 +26,7 @@ PRELOADED = (
     ".io.labels",
     ".models.forest_kernel",
     ".features.blur",
+    ".features.cooccurrence",
     ".spectra.smoothing",
     ".spectra.normalising",
     ".io.mosaics",

@@ -51,6 +51,7 @@ FIELDS: dict[type, tuple[type, dict[str, Any]]] = {
     p.Ranges: (core.QgsProcessingParameterString, {}),
     p.Text: (core.QgsProcessingParameterString, {}),
     p.Names: (core.QgsProcessingParameterString, {}),
+    p.Formulas: (core.QgsProcessingParameterString, {}),
     p.Crs: (core.QgsProcessingParameterCrs, {}),
     p.Column: (core.QgsProcessingParameterField, {}),
     p.Pairs: (core.QgsProcessingParameterMatrix, {"numberRows": 1}),

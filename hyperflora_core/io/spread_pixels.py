@@ -1,0 +1,45 @@
+"""Pixels from all over some images, from which the ranges of features are fixed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..feedback import Feedback
+from ..parallel import map_threads
+from ..tiling import Tile
+from .scene import Part
+
+PLACES, SIDE = 48, 12
+
+
+def spread_pixels(parts: Sequence[Part], bands: np.ndarray) -> np.ndarray:
+    """(bands, pixels) in the parts' common units. `bands` are positions among the parts' bands."""
+    rng = np.random.default_rng(0)
+    jobs = []
+    for part in parts:
+        grid = part.cube.grid
+        corners = rng.integers(grid.shape, size=(math.ceil(PLACES / len(parts)), 2)) - SIDE // 2
+        jobs += [(part, Tile(y, x, SIDE, SIDE).overlap(grid.whole)) for y, x in corners.tolist()]
+
+    def read(job: tuple[Part, Tile | None]) -> np.ndarray:
+        part, tile = job
+        values, valid = part.cube.read(tile or Tile(0, 0, 1, 1), part.bands[bands], part.scale)
+        return values[:, valid]
+
+    # A cube's own sample finds data even where nearly everything is masked.
+    known = [part.cube.sample_pixels(part.bands[bands]).T * part.scale for part in parts]
+    return np.hstack([*known, *map_threads(read, jobs)], dtype=np.float32)
+
+
+def reflectance_factor(parts: Sequence[Part], feedback: Feedback) -> float:
+    """From the parts' common units to reflectance, judged by an image of middling brightness."""
+    levels = {
+        index: float(np.median(np.abs(pixels).mean(axis=1))) * part.scale
+        for index, part in enumerate(parts)
+        if (pixels := part.cube.sample_pixels(part.bands)).size
+    }
+    middle = parts[sorted(levels, key=levels.__getitem__)[len(levels) // 2]]
+    return middle.cube.needed_scale(feedback) / middle.scale

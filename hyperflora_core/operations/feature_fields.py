@@ -1,0 +1,222 @@
+"""The fields that choose indices, texture and the features of a model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..errors import UserError, listing
+from ..features.catalogue import SETS
+from ..features.texture import MAX_LEVELS, MAX_WINDOW, Texture
+from ..feedback import Feedback
+from ..parameters import Choice, File, Formulas, Integer, Names, Parameter, Ranges, Source
+
+if TYPE_CHECKING:
+    from ..features.feature_set import FeatureSet, FixedIndex, GreyBand
+    from ..features.indices import Index
+    from ..features.sensor import Sensor
+    from ..io.scene import Part, Scene
+    from ..spectra.bands import BandSet
+
+TEXTURE_NM = (550, 670, 800)
+MODEL_GROUPS = ("spectra", "indices", "moments", "texture", "components")
+
+
+class Preset(NamedTuple):
+    title: str
+    groups: tuple[str, ...]
+    index_set: str = "red-edge"
+
+
+PRESETS = {
+    "spectra": Preset("Spectra", ("spectra",)),
+    "spectra-indices": Preset("Spectra and indices (desert steppe)", ("spectra", "indices")),
+    "full": Preset(
+        "Components, indices and moments (moss and lichen, full)",
+        ("components", "indices", "moments"),
+        "moss-lichen",
+    ),
+    "light": Preset(
+        "Indices from eight wavelengths (moss and lichen, light)", ("indices",), "moss-lichen-light"
+    ),
+    "spectra-indices-texture": Preset(
+        "Spectra, indices and texture", ("spectra", "indices", "texture")
+    ),
+}
+
+
+def indices_parameter(empty: str, advanced: bool = True) -> Formulas:
+    return Formulas(
+        "Indices or formulas",
+        "Separated by commas, such as NDVI, PRI, moss = (R740 - R678) / (R740 + R678), or sets: "
+        f"{listing(SETS)}. {empty}",
+        default=[],
+        advanced=advanced,
+    )
+
+
+def formulas_parameter(advanced: bool = True) -> Parameter[Source | None]:
+    return File(
+        "File of formulas",
+        "From 'Search for the best indices', or text with a 'name = formula' on each line.",
+        advanced=advanced,
+    ).optional()
+
+
+def window_parameter(label: str, advanced: bool) -> Integer:
+    return Integer(
+        label,
+        "An odd number, about as wide as the patterns that matter.",
+        limits=(3, MAX_WINDOW),
+        unit="pixels",
+        default=7,
+        advanced=advanced,
+    )
+
+
+def levels_parameter(label: str, advanced: bool = True) -> Integer:
+    return Integer(
+        label,
+        "The band's range is cut into this many equal steps.",
+        limits=(2, MAX_LEVELS),
+        default=64,
+        advanced=advanced,
+    )
+
+
+def odd_window(window: int) -> int:
+    if window % 2 == 0:
+        raise UserError(f"The texture window must be an odd number. Choose {window + 1}.")
+    return window
+
+
+def known_groups(names: Sequence[str], offered: Sequence[str], option: str) -> list[str]:
+    groups = [word.lower().replace("color", "colour") for name in names for word in name.split()]
+    if unknown := [group for group in groups if group not in offered]:
+        raise UserError(
+            f"There is no feature group {listing(unknown)} ({option}). "
+            f"Choose from {listing(offered)}."
+        )
+    return groups
+
+
+def chosen_indices(
+    typed: Sequence[str], file: Source | None, default: str, sensor: Sensor, feedback: Feedback
+) -> list[Index]:
+    from ..features.indices import available, resolve
+
+    requests = list(typed)
+    if file:
+        from ..io.formula_files import read_formulas
+
+        requests += read_formulas(file)
+    return available(resolve(requests or [default]), sensor, feedback)
+
+
+def sensor_of(parts: Sequence[Part], bands: BandSet) -> Sensor:
+    import numpy as np
+
+    from ..features.sensor import Sensor
+
+    cube = parts[0].cube
+    reach = np.broadcast_to(Sensor.of_axis(cube.axis, cube.name).tolerance, cube.count)
+    return Sensor.of_bands(bands, cube.name, reach[parts[0].bands])
+
+
+class FeatureFields:
+    features = Choice(
+        "Features",
+        "What the learner sees of each pixel. The presets are after the studies in the manual.",
+        options={name: preset.title for name, preset in PRESETS.items()},
+    )
+    feature_groups = Names(
+        "Features: your own mix",
+        f"Any of {listing(MODEL_GROUPS)}, instead of the preset's.",
+        default=[],
+        advanced=True,
+    )
+    indices = indices_parameter("Empty takes those of the preset.")
+    formulas = formulas_parameter()
+    components = Integer(
+        "Features: number of principal components", limits=(1, 200), default=10, advanced=True
+    )
+    texture_bands = Ranges(
+        "Texture: wavelengths (nm)",
+        "Or band numbers. Empty takes 550, 670 and 800 nm.",
+        default=[],
+        advanced=True,
+    )
+    texture_window = window_parameter("Texture: window", advanced=True)
+    texture_levels = levels_parameter("Texture: grey levels")
+
+    def feature_set(
+        self, scenes: Sequence[Scene], bands: BandSet, feedback: Feedback
+    ) -> FeatureSet:
+        """Naming indices or texture wavelengths adds their group."""
+        from ..features.feature_set import FeatureSet
+        from ..io.spread_pixels import reflectance_factor
+
+        preset = PRESETS[self.features]
+        groups = (
+            known_groups(self.feature_groups, MODEL_GROUPS, "--feature-groups") or preset.groups
+        )
+        features = FeatureSet(
+            bands,
+            spectra="spectra" in groups,
+            components=min(self.components, len(bands)) if "components" in groups else 0,
+            moments="moments" in groups,
+        )
+        parts = [part for scene in scenes for part in scene.parts]
+        sensor = sensor_of(parts, bands)
+        if "indices" in groups or self.indices or self.formulas:
+            indices = chosen_indices(
+                self.indices, self.formulas, preset.index_set, sensor, feedback
+            )
+            needed = any(index.formula.needs_reflectance for index in indices)
+            factor = reflectance_factor(parts, feedback) if needed else 1.0
+            fixed = _fixed_indices(indices, factor, parts, sensor)
+            features = replace(features, indices=fixed, to_reflectance=factor)
+        if "texture" in groups or self.texture_bands:
+            chosen = sensor.chosen(self.texture_bands) or sensor.spread(TEXTURE_NM)
+            texture = Texture(odd_window(self.texture_window), self.texture_levels)
+            grey = _grey_bands(chosen, parts, sensor)
+            features = replace(features, texture=texture, texture_bands=grey)
+        return features
+
+
+def _fixed_indices(
+    indices: Sequence[Index], factor: float, parts: Sequence[Part], sensor: Sensor
+) -> tuple[FixedIndex, ...]:
+    import numpy as np
+
+    from ..features.feature_set import FixedIndex
+    from ..features.indices import Calculator
+    from ..features.ranges import fence
+    from ..io.spread_pixels import spread_pixels
+
+    calculator = Calculator((index.formula for index in indices), sensor)
+    fixed = []
+    for index, values in zip(indices, calculator(spread_pixels(parts, calculator.bands), factor)):
+        known = values[np.abs(values) < 1e30]
+        if not len(known):
+            raise UserError(f"{index.name} is undefined all over {sensor.name}. Check its formula.")
+        low, high = fence(known)
+        fixed.append(FixedIndex(index.name, index.formula.text, low, float(np.median(known)), high))
+    return tuple(fixed)
+
+
+def _grey_bands(chosen: list[int], parts: Sequence[Part], sensor: Sensor) -> tuple[GreyBand, ...]:
+    import numpy as np
+
+    from ..features.feature_set import MAX_TEXTURE_BANDS, GreyBand
+    from ..features.ranges import grey_range
+    from ..io.spread_pixels import spread_pixels
+
+    if len(chosen) > MAX_TEXTURE_BANDS:
+        raise UserError(
+            f"Texture of {len(chosen)} bands is asked for, and a model takes {MAX_TEXTURE_BANDS} "
+            "at most. Name single wavelengths, such as 550, 670, 800."
+        )
+    pixels = spread_pixels(parts, np.array(chosen))
+    return tuple(GreyBand(sensor.reference(b), *grey_range(x)) for b, x in zip(chosen, pixels))
