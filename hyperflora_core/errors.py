@@ -2,11 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class UserError(Exception):
     """A mistake in the input. The message names the cause and the remedy."""
+
+
+@contextmanager
+def explaining_file_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(
+            f"A file could not be read or written: {error.__cause__ or error}. Check that the "
+            "input is complete, that the disk has room and that no other program locks the output."
+        ) from error
 
 
 def listing(items: Iterable[object], limit: int = 8) -> str:

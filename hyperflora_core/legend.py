@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import colorsys
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from .errors import UserError, listing
 
 LEGEND_TAG = "HYPERFLORA_LEGEND"  # the GeoTIFF item that holds a map's legend
 MAX_CLASSES = 250
+CLASS_FIELDS = ("class", "class_name", "classname", "species", "label", "code", "class_id")
 PALETTE = (
     "#2e8b57", "#e69f00", "#0072b2", "#cc79a7", "#9acd32", "#d55e00", "#56b4e9", "#7b3294",
     "#f0e442", "#8c510a", "#01665e", "#fb9a99", "#253494", "#b2182b", "#80cdc1", "#4d4d4d",
@@ -37,6 +38,8 @@ class MapClass:
     code: int
     name: str
     colour: str
+    is_plant: bool | None = None  # None where the labels do not say
+    species: str | None = None  # shared by classes that are one species
 
     def __post_init__(self) -> None:
         # Colours are read from files and end up in reports and styles.
@@ -69,7 +72,21 @@ class Legend:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Legend:
         classes = [MapClass(int(c["code"]), str(c["name"]), c["colour"]) for c in data["classes"]]
-        return cls(tuple(classes), bool(data["own_codes"]))
+        traits = {int(c["code"]): (c.get("is_plant"), c.get("species")) for c in data["classes"]}
+        return cls(tuple(classes), bool(data["own_codes"])).with_traits(traits)
+
+    def with_traits(self, traits: Mapping[int, tuple[Any, Any]]) -> Legend:
+        """From (is a plant, species) by code."""
+        classes = (
+            replace(
+                item,
+                is_plant=None if plant is None else bool(plant),
+                species=str(species) if species else None,
+            )
+            for item in self.classes
+            for plant, species in [traits.get(item.code, (None, None))]
+        )
+        return replace(self, classes=tuple(classes))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

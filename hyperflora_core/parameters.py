@@ -29,6 +29,7 @@ class Source:
     origin: str | None = None  # the user's own file, where `path` is an export of it
     crs: str | None = None
     nodata: Sequence[Sequence[float]] = ()  # closed ranges, beside the file's own value
+    bad_bands: Sequence[int] = ()  # counted from 1, beside the file's own
     legend_field: str | None = None
     legend: Sequence[Sequence[Any]] = ()  # (value, label, colour) as the layer is drawn
 

@@ -9,15 +9,16 @@ from __future__ import annotations
 
 import faulthandler
 import importlib
-import json
 import os
 import queue
 import shutil
 import sys
 import threading
+from collections.abc import Sequence
 from typing import Any, TextIO
 
 from . import Feedback, UserError, run
+from .messages import decode, encode
 from .streams import claim_stdin, claim_stdout
 
 # What a spare process loads while it waits, the most widely needed first.
@@ -36,37 +37,45 @@ PRELOADED = (
 )
 
 
-class _Channel:
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+class Channel:
+    """The process's end of the pipes."""
+
+    def __init__(self) -> None:
+        faulthandler.enable()
+        self._stream = claim_stdout()
         self._lock = threading.Lock()
-        self.scratch: list[str] = []
+        self._scratch: list[str] = []
+        self._inbox: queue.Queue[str] = queue.Queue()
+        threading.Thread(target=self._listen, args=(claim_stdin(),), daemon=True).start()
 
     def send(self, kind: str, value: Any) -> None:
         if kind == "scratch":
-            self.scratch.append(value)
+            self._scratch.append(value)
         with self._lock:
-            print(json.dumps({"kind": kind, "value": value}), file=self._stream, flush=True)
+            print(encode({"kind": kind, "value": value}), file=self._stream, flush=True)
 
+    def receive(self, meanwhile: Sequence[str]) -> dict[str, Any]:
+        """The next request. Until it comes, the modules in `meanwhile` are loaded."""
+        for module in meanwhile:
+            if not self.has_news():
+                importlib.import_module(module, __package__)
+        return decode(self._inbox.get())
 
-def _listen(stdin: TextIO, inbox: queue.Queue[str], channel: _Channel) -> None:
-    for line in stdin:
-        inbox.put(line)
-    # The pipe closes when QGIS ends, however it ends: leave no orphan and no partial file.
-    for folder in channel.scratch:
-        shutil.rmtree(folder, ignore_errors=True)
-    os._exit(1)
+    def has_news(self) -> bool:
+        return not self._inbox.empty()
+
+    def _listen(self, stdin: TextIO) -> None:
+        for line in stdin:
+            self._inbox.put(line)
+        # The pipe closes when QGIS ends, however it ends: leave no orphan and no partial file.
+        for folder in self._scratch:
+            shutil.rmtree(folder, ignore_errors=True)
+        os._exit(1)
 
 
 def main() -> None:
-    faulthandler.enable()
-    channel = _Channel(claim_stdout())
-    inbox: queue.Queue[str] = queue.Queue()
-    threading.Thread(target=_listen, args=(claim_stdin(), inbox, channel), daemon=True).start()
-    for module in PRELOADED:
-        if inbox.empty():
-            importlib.import_module(module, __package__)
-    request = json.loads(inbox.get())
+    channel = Channel()
+    request = channel.receive(PRELOADED)
     try:
         outputs = run(request["operation"], Feedback(channel.send), **request["arguments"])
         channel.send("result", outputs)

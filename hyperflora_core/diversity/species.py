@@ -41,19 +41,23 @@ class SpeciesList:
     def from_legend(
         cls, legend: Legend, exclude: Sequence[str] | None, merge: Mapping[str, str]
     ) -> SpeciesList:
-        """With `exclude` None, classes are judged by name; "none" excludes nothing."""
-        renamed = list(legend.names)
+        """Classes that the labels do not call plant or not are judged by name, unless `exclude`
+        lists some. "none" excludes nothing."""
+        species_by_name = {name_key(c.name): c.species or c.name for c in legend.classes}
+        renamed = [item.species or item.name for item in legend.classes]
         for name, species in merge.items():
-            is_code = species in map(str, legend.codes)
-            renamed[legend.position(name)] = (
-                legend.names[legend.position(species)] if is_code else species
-            )
+            if species in map(str, legend.codes):
+                species = legend.names[legend.position(species)]
+            renamed[legend.position(name)] = species_by_name.get(name_key(species), species)
+        marks = [item.is_plant for item in legend.classes]
+        out = {position for position, mark in enumerate(marks) if mark is False}
         if exclude is None:
-            out = {position for position, name in enumerate(renamed) if is_not_plant(name)}
+            out |= {p for p, name in enumerate(renamed) if marks[p] is None and is_not_plant(name)}
         else:
             listed = [legend.position(name) for name in exclude if name_key(name) != "none"]
             gone = {name_key(legend.names[position]) for position in listed}
-            out = {*listed, *(p for p, name in enumerate(renamed) if name_key(name) in gone)}
+            out = out if len(listed) == len(exclude) else set()
+            out |= {*listed, *(p for p, name in enumerate(renamed) if name_key(name) in gone)}
         keys = {p: name_key(name) for p, name in enumerate(renamed) if p not in out}
         names = {key: renamed[position] for position, key in keys.items()}
         if not names:

@@ -55,7 +55,8 @@ class ClassMap:
             self.files = files_behind(dataset)
             nodata = dataset.nodata
             present = self._count_codes(dataset, source)
-            known, own_codes = self._known_classes(dataset, present)
+            stored = self._stored_legend()
+            known = self._known_classes(dataset, stored, present)
         self.image_path = Path(self.tags.get(IMAGE_TAG, self.path))
         for value, label, colour in source.legend:
             if value in present:
@@ -67,7 +68,9 @@ class ClassMap:
             zero == "none" or (zero == "auto" and nodata is None and not zero_named)
         )
         codes = {*present, *known} - unnamed - ({0} if self.zero_dropped else set())
-        self.legend = Legend.build(((c, *known.get(c, (None, None))) for c in codes), own_codes)
+        entries = ((code, *known.get(code, (None, None))) for code in codes)
+        traits = {item.code: (item.is_plant, item.species) for item in stored.classes}
+        self.legend = Legend.build(entries, stored.own_codes).with_traits(traits)
         self.pixel_counts = np.array([present[code] for code in self.legend.codes], int)
 
     def _count_codes(self, dataset: Any, source: Source) -> Counter[int]:
@@ -90,24 +93,28 @@ class ClassMap:
                 )
         return codes
 
+    def _stored_legend(self) -> Legend:
+        if LEGEND_TAG not in self.tags:
+            return Legend(())
+        try:
+            return Legend.from_json(json.loads(self.tags[LEGEND_TAG]))
+        except (ValueError, KeyError, TypeError) as error:
+            raise UserError(
+                f"The class list stored in {self.name} is damaged. Make the map again."
+            ) from error
+
     def _known_classes(
-        self, dataset: Any, present: Counter[int]
-    ) -> tuple[dict[int, tuple[str | None, str | None]], bool]:
-        """Names and colours by code, and whether the codes are the user's own."""
-        if LEGEND_TAG in self.tags:
-            try:
-                legend = Legend.from_json(json.loads(self.tags[LEGEND_TAG]))
-            except (ValueError, KeyError, TypeError) as error:
-                raise UserError(
-                    f"The class list stored in {self.name} is damaged. Make the map again."
-                ) from error
-            return {c.code: (c.name, c.colour) for c in legend.classes}, legend.own_codes
+        self, dataset: Any, stored: Legend, present: Counter[int]
+    ) -> dict[int, tuple[str | None, str | None]]:
+        """Names and colours by code."""
+        if len(stored):
+            return {item.code: (item.name, item.colour) for item in stored.classes}
         header = envi.header_beside(self.path) if dataset.driver == "ENVI" else None
         listed = envi.read_header(header).get("class names", "") if header else ""
         names = dict(enumerate(envi.items(listed)))
         table = dataset.colormap(1) if dataset.colorinterp[0].name == "palette" else {}
         colours = {code: "#" + bytes(table[code][:3]).hex() for code in present if code in table}
-        return {code: (names.get(code), colours.get(code)) for code in present}, True
+        return {code: (names.get(code), colours.get(code)) for code in present}
 
     def read(self, tile: Tile) -> np.ndarray:
         """The tile may stick out of the raster."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import re
 from collections.abc import Sequence
@@ -68,6 +69,8 @@ class Cube:
             self.kind: str = dataset.tags().get(KIND_TAG, "")
             self._describe_bands(dataset, header, band_lists)
             self._describe_values(dataset, header, source)
+        self._declared_bad |= np.isin(np.arange(self.count) + 1, source.bad_bands)
+        self._step = 1
 
     def _numbers(self, texts: Sequence[Any], what: str) -> np.ndarray | None:
         if not texts or None in texts:
@@ -139,12 +142,25 @@ class Cube:
         if self.nodata is None:
             self.nodata = next((low for low, high in source.nodata if low == high), None)
 
+    def thinned(self, step: int) -> Cube:
+        """The middle pixel of each square of `step` pixels, for a quick look at a large area."""
+        thin = copy.copy(self)
+        thin._step = step
+        cells = Tile(0, 0, self.grid.height // step, self.grid.width // step)
+        thin.grid = self.grid.part(cells, (step, step))
+        return thin
+
+    def _in_file(self, tile: Tile) -> Tile:
+        return Tile(*(self._step * side for side in tile))
+
     def read_stored(self, tile: Tile, bands: np.ndarray) -> np.ndarray:
         """(bands, rows, columns) in the file's data type."""
         if self._binary:
-            return self._binary.read(tile, bands)
+            return self._binary.read(self._in_file(tile), bands, self._step)
         with open_raster(self.path) as dataset:
-            return dataset.read((bands + 1).tolist(), window=tile.window)
+            shape = len(bands), tile.height, tile.width
+            window = self._in_file(tile).window
+            return dataset.read((bands + 1).tolist(), window=window, out_shape=shape)
 
     def _missing(self, stored: np.ndarray) -> np.ndarray | None:
         tests = [(stored >= low) & (stored <= high) for low, high in self._nodata_ranges]
@@ -177,7 +193,8 @@ class Cube:
         void = self._filled(stored, fills)
         if self.masked:
             with open_raster(self.path) as dataset:
-                void |= dataset.read_masks(1, window=tile.window) == 0
+                window = self._in_file(tile).window
+                void |= dataset.read_masks(1, window=window, out_shape=void.shape) == 0
         return self._missing(stored), void
 
     def read(

@@ -132,10 +132,11 @@ class RawBinary:
                 f"describes {needed:,}. Copy or export the file again."
             )
 
-    def read(self, tile: Tile, bands: np.ndarray) -> np.ndarray:
+    def read(self, tile: Tile, bands: np.ndarray, step: int = 1) -> np.ndarray:
         # Mapped anew each time, so that pages already read do not count as our memory.
         shape = tuple(self.sizes[axis] for axis in self.axes)
         stored = np.asarray(np.memmap(self.path, self.dtype, "r", self.offset, shape))
         view = stored.transpose([self.axes.index(axis) for axis in "brc"])[(..., *tile.slices)]
+        view = view[:, step // 2 :: step, step // 2 :: step]
         in_a_row = np.array_equal(bands, np.arange(len(bands)) + bands[0])
         return view[bands[0] : bands[-1] + 1] if in_a_row else view[bands]

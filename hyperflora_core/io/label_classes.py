@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import UserError, listing
-from ..legend import MAX_CLASSES, Legend, name_key
+from ..legend import CLASS_FIELDS, MAX_CLASSES, Legend, name_key
 from ..parameters import Source
 from .vectors import Layer
 
-CLASS_FIELDS = ("class", "class_name", "classname", "species", "label", "code", "class_id")
 COLOUR_FIELDS = ("colour", "color")
+YES_OR_NO = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+NEVER_TWINS = ("image", "is_plant")
 
 
 def class_field(layer: Layer, field: str | None) -> str:
@@ -67,12 +68,27 @@ def read_classes(layer: Layer, field: str, source: Source) -> tuple[Legend, np.n
         colours[index] = colour
         names[index] = names[index] or label
     legend = Legend.build(zip(codes, names, colours), own_codes=numbered or bool(twin))
+    legend = legend.with_traits(dict(zip(codes, _traits(layer, keys, rows))))
     positions = {keys[row]: legend.codes.index(code) for row, code in zip(rows, codes)}
     return legend, np.array([positions.get(key, -1) for key in keys], np.int16)
 
 
 def _colour(value: Any) -> str | None:
     return value if re.fullmatch("#[0-9a-fA-F]{6}", str(value)) else None
+
+
+def _traits(layer: Layer, keys: Sequence[str | None], rows: Sequence[int]) -> list[tuple[Any, Any]]:
+    """Whether each class is a plant and its species, where all of its labels agree."""
+    # Without is_plant, a field called species was not written to group classes.
+    if not layer.find_column("is_plant"):
+        return []
+    agreed = []
+    for field in ("is_plant", "species"):
+        said: dict[str | None, set[Any]] = {key: set() for key in keys}
+        for key, value in zip(keys, layer.columns.get(layer.find_column(field) or "", ())):
+            said[key] |= {_tidy(value.item() if isinstance(value, np.generic) else value)} - {None}
+        agreed.append([said[keys[r]].pop() if len(said[keys[r]]) == 1 else None for r in rows])
+    return [(YES_OR_NO.get(name_key(plant)), species) for plant, species in zip(*agreed)]
 
 
 def _mirrors(values: Sequence[Any], keys: Sequence[str | None]) -> bool:
@@ -92,7 +108,7 @@ def _twin_column(
         # With one feature per class every id mirrors the class, so the field's name must tell.
         telling = len(rows) < sum(key is not None for key in keys) or name_key(name) in CLASS_FIELDS
         usable = all(isinstance(value, kind) and not _colour(value) for value in twin)
-        if telling and usable and name_key(name) != "image" and _mirrors(values, keys):
+        if telling and usable and name_key(name) not in NEVER_TWINS and _mirrors(values, keys):
             return twin
     return None
 

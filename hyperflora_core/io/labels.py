@@ -208,7 +208,7 @@ class _PlacedShapes:
         # The trailing entries are what a pixel under no shape, numbered -1, looks up.
         self._classes = np.array([*(row[0] for row in rows), UNLABELLED], np.int16)
         self._features = np.array([*(row[1] for row in rows), -1], np.int32)
-        self._tree = shapely.STRtree([_at_least_a_pixel(row[2]) for row in rows])
+        self._tree = shapely.STRtree([at_least_a_pixel(row[2]) for row in rows])
 
     def burn(self, tile: Tile) -> Burned | None:
         (top, bottom), (left, right) = tile.window
@@ -225,7 +225,7 @@ class _PlacedShapes:
         return Burned(classes, self._features[last])
 
 
-def _at_least_a_pixel(shape: shapely.Geometry) -> shapely.Geometry:
+def at_least_a_pixel(shape: shapely.Geometry) -> shapely.Geometry:
     """A polygon that holds no pixel centre stands for the pixel that it lies in."""
     left, top, right, bottom = np.floor(shape.bounds)
     if not 0 < shape.area < 50 or (right - left + 1) * (bottom - top + 1) > 10_000:

@@ -12,7 +12,14 @@ from ..errors import UserError
 from .spectra import Spectra
 from .staging import Staging
 from .tables import typed
-from .vectors import Layer, write_layer
+from .vectors import Layer, set_default_style, write_layer
+
+# EnMAP-Box knows a field of spectra by this editor widget.
+PROFILE_STYLE = (
+    '<qgis version="3.40" styleCategories="Fields|Forms"><fieldConfiguration>'
+    '<field name="profiles"><editWidget type="SpectralProfile"><config><Option/></config>'
+    "</editWidget></field></fieldConfiguration></qgis>"
+)
 
 
 def write_library(sets: Sequence[Spectra], destination: Path, staging: Staging) -> None:
@@ -32,6 +39,8 @@ def write_library(sets: Sequence[Spectra], destination: Path, staging: Staging) 
     values = _columns(sets) if destination.suffix.lower() == ".csv" else _profiles(sets)
     columns = layer.with_columns({**names, **values}).columns
     write_layer(Layer("library", {**names, **columns}), destination, staging)
+    if "profiles" in values:
+        set_default_style(staging.path(destination), destination.stem, PROFILE_STYLE)
 
 
 def _columns(sets: Sequence[Spectra]) -> dict[str, np.ndarray]:

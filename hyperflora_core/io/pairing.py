@@ -12,6 +12,11 @@ from ..feedback import Feedback
 from ..legend import name_key
 
 
+def image_tag(path: Path) -> str:
+    """What an `image` field holds. Scanners often give every scan one name, in its own folder."""
+    return "/".join(path.absolute().parts[1:][-3:])
+
+
 def image_named(value: object, paths: Sequence[Path]) -> Path | None:
     """The file that the text of an `image` field means; folders and extension are optional."""
     # A Windows path splits at both kinds of slash.
@@ -22,7 +27,15 @@ def image_named(value: object, paths: Sequence[Path]) -> Path | None:
         pairs = zip(reversed(folders), map(name_key, reversed(path.absolute().parent.parts)))
         return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
-    matches = {p: shared_folders(p) for p in paths if name_key(p.stem) in stems}
+    def namesake(path: Path) -> bool:
+        """Whether the folders lead to another file of that name, as with plot1 and plot2."""
+        written, parents = PureWindowsPath(str(value)).parts[:-1], path.absolute().parents
+        depth = shared_folders(path) + 1
+        if depth > len(written) or depth >= len(parents):
+            return False
+        return parents[depth].joinpath(*written[-depth:], path.name).exists()
+
+    matches = {p: shared_folders(p) for p in paths if name_key(p.stem) in stems and not namesake(p)}
     best = [path for path, shared in matches.items() if shared == max(matches.values())]
     if len(best) > 1:
         raise UserError(

@@ -16,6 +16,7 @@ from ..errors import UserError
 from ..parameters import Source, Table
 from ..spectra.axis import Axis
 from ..spectra.bands import nanometres_per_unit
+from ..spectra.scale import estimate_scale
 from ..tiling import Tile
 from . import envi, tables
 from .band_lists import WAVELENGTH_TITLE
@@ -34,6 +35,13 @@ class Spectra:
     scale: float | None = None  # to reflectance, where the format tells
     fields: dict[str, np.ndarray] = field(default_factory=dict)
     is_reflectance: bool | None = None  # None where the format does not tell
+
+    def reflectance_scale(self) -> float | None:
+        """As the file states it, or else by the values."""
+        if self.scale is not None or self.is_reflectance is False:
+            return self.scale
+        good = self.values[~self.axis.bad]
+        return estimate_scale(good[np.isfinite(good)])
 
 
 def is_spectra_file(source: Source) -> bool:

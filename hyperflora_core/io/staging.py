@@ -21,6 +21,16 @@ class Staging:
         self._feedback = feedback
         self._folders: dict[Path, Path] = {}
 
+    def __enter__(self) -> Staging:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        try:
+            if failure is None:
+                self.commit()
+        finally:
+            self.discard()
+
     def protect(self, inputs: Sequence[str]) -> None:
         """Add files that an input turned out to consist of, such as a mosaic's tiles."""
         self._inputs += inputs

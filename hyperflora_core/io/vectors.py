@@ -160,12 +160,23 @@ def write_layer(layer: Layer, destination: Path, staging: Staging) -> None:
             None if layer.geometries is None else shapely.to_wkb(layer.geometries),
             list(layer.columns.values()),
             list(layer.columns),
+            field_mask=[getattr(cells, "mask", None) for cells in layer.columns.values()],
             layer=destination.stem,
             driver="GPKG" if package else "GeoJSON",
             geometry_type=_geometry_type(layer.geometries),
             crs=layer.crs and layer.crs.to_wkt(),
             layer_options=options,
         )
+
+
+def set_default_style(package: Path, layer: str, qml: str) -> None:
+    """For a layer without geometry, in the table where QGIS keeps a GeoPackage's styles."""
+    texts = ("f_table_catalog", "f_table_schema", "f_geometry_column", "styleSLD", "description")
+    row = {**dict.fromkeys(texts, ""), "f_table_name": layer, "styleName": layer, "styleQML": qml}
+    columns = [*(np.array([text], object) for text in row.values()), np.array([True])]
+    pyogrio.raw.write(
+        package, None, columns, [*row, "useAsDefault"], layer="layer_styles", append=True
+    )
 
 
 def _geometry_type(geometries: np.ndarray | None) -> str | None:
@@ -180,3 +191,14 @@ def unused_name(name: str, taken: Mapping[str, Any]) -> str:
     keys = {name_key(column) for column in taken}
     candidates = (name, *(f"{name}_{number}" for number in range(2, len(keys) + 3)))
     return next(candidate for candidate in candidates if name_key(candidate) not in keys)
+
+
+def pixel_outline(rows: np.ndarray, columns: np.ndarray) -> shapely.Geometry:
+    """The area of these pixels, with x as the column and y as the row."""
+    rows, columns = np.unique([rows, columns], axis=1)
+    # Runs along rows, since joining single pixels is slow.
+    breaks = (np.diff(rows, prepend=-2) != 0) | (np.diff(columns, prepend=-2) != 1)
+    first = np.flatnonzero(breaks)
+    lengths = np.diff(first, append=len(rows))
+    runs = shapely.box(columns[first], rows[first], columns[first] + lengths, rows[first] + 1)
+    return shapely.simplify(shapely.union_all(runs), 0)

@@ -60,8 +60,8 @@ class DiversityMap(Operation):
     ).optional()
     exclude = Names(
         "Classes that are not plants",
-        "Names or codes, separated by commas. Empty excludes classes with names such as soil, "
-        "rock, water, shadow or litter; 'none' excludes nothing.",
+        "Names or codes, separated by commas, beside those unticked in the labelling dock. Empty "
+        "also excludes names such as soil, rock, water or litter; 'none' excludes nothing.",
     ).optional()
     merge = Pairs(
         "Classes that are one species",
@@ -125,7 +125,7 @@ class DiversityMap(Operation):
             )
         if species.excluded:
             feedback.info(f"Not plants: {listing(species.excluded, 60)}.")
-        elif self.exclude is None:
+        elif self.exclude is None and not all(c.is_plant for c in class_map.legend.classes):
             feedback.warn(
                 "Every class counts as a plant species. If some are not, list them under "
                 "'Classes that are not plants' (--exclude)."

@@ -62,14 +62,7 @@ class ImportSpectra(Operation):
 def _as_reflectance(spectra: Spectra, name: str, feedback: Feedback) -> Spectra:
     from dataclasses import replace
 
-    import numpy as np
-
-    from ..spectra.scale import estimate_scale
-
-    good = spectra.values[~spectra.axis.bad]
-    scale = spectra.scale
-    if scale is None and spectra.is_reflectance is not False:
-        scale = estimate_scale(good[np.isfinite(good)])
+    scale = spectra.reflectance_scale()
     if scale is None:
         feedback.warn(
             f"{name} does not hold reflectance at a known scale. Its values stay as they are."

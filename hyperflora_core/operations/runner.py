@@ -6,7 +6,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from ..errors import UserError
+from ..errors import explaining_file_errors
 from ..feedback import Feedback
 from ..io.staging import Staging
 from .base import Operation
@@ -17,17 +17,9 @@ def execute(operation: Operation, feedback: Feedback) -> dict[str, Any]:
     feedback = replace(feedback, warnings=[])
     destinations = operation.destinations()
     staging = Staging([p for s in operation.sources() for p in (s.path, s.origin) if p], feedback)
-    try:
+    with explaining_file_errors(), staging:
         staging.reserve(list(destinations.values()))
         results = operation.run(feedback, staging)
-        staging.commit()
-    except OSError as error:
-        raise UserError(
-            f"A file could not be read or written: {error.__cause__ or error}. Check that the "
-            "input is complete, that the disk has room and that no other program locks the output."
-        ) from error
-    finally:
-        staging.discard()
     feedback.progress(1.0)
     outputs = {**{name: str(path) for name, path in destinations.items()}, **results}
     outputs["warnings"] = list(feedback.warnings)

@@ -1,0 +1,1 @@
+"""Quick answers for the docks, from a process that stays and remembers what it has read."""
