@@ -132,6 +132,14 @@ class Files(_ManySources):
     pass
 
 
+class Folder(File):
+    def parse(self, value: Any) -> Source:
+        source = self._existing(value)
+        if not Path(source.path).is_dir():
+            raise self.mistake(f"{source.path} is a file. Give a folder")
+        return source
+
+
 class ModelFile(File):
     extension = "hfmodel"
 

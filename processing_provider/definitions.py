@@ -46,6 +46,10 @@ FIELDS: dict[type, tuple[type, dict[str, Any]]] = {
         {"fileFilter": f"{MODEL_FILTER};;All files (*)"},
     ),
     p.File: (core.QgsProcessingParameterFile, {"fileFilter": "All files (*)"}),
+    p.Folder: (
+        core.QgsProcessingParameterFile,
+        {"behavior": Qgis.ProcessingFileParameterBehavior.Folder},
+    ),
     p.Files: (core.QgsProcessingParameterMultipleLayers, {"layerType": Kind.File}),
     p.Extent: (core.QgsProcessingParameterExtent, {}),
     p.Ranges: (core.QgsProcessingParameterString, {}),

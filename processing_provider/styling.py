@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable
 
+import numpy as np
 from osgeo import gdal
 from qgis.core import (
     Qgis,
@@ -59,19 +61,27 @@ def style_cube(layer: QgsRasterLayer) -> None:
         provider.cumulativeCut(band, 0, 0.99, layer.extent(), STATISTICS_PIXELS)[1]
         for band in bands
     )
-    renderer = QgsMultiBandColorRenderer(provider, *bands)
+    _style_composite(layer, [(band, (0, 1.1 * brightest)) for band in bands])
+
+
+def _style_composite(layer: QgsRasterLayer, ranges: list[tuple[int, tuple[float, float]]]) -> None:
+    provider = layer.dataProvider()
+    renderer = QgsMultiBandColorRenderer(provider, *(band for band, _ in ranges))
     # By the setters, since the constructor does not take the stretches over from Python.
-    for hand_over in (
-        renderer.setRedContrastEnhancement,
-        renderer.setGreenContrastEnhancement,
-        renderer.setBlueContrastEnhancement,
+    for (_, (low, high)), hand_over in zip(
+        ranges,
+        (
+            renderer.setRedContrastEnhancement,
+            renderer.setGreenContrastEnhancement,
+            renderer.setBlueContrastEnhancement,
+        ),
     ):
         stretch = QgsContrastEnhancement(provider.dataType(1))
         stretch.setContrastEnhancementAlgorithm(
             QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum
         )
-        stretch.setMinimumValue(0)
-        stretch.setMaximumValue(1.1 * brightest)
+        stretch.setMinimumValue(low)
+        stretch.setMaximumValue(high)
         hand_over(stretch)
     layer.setRenderer(renderer)
 
@@ -93,6 +103,37 @@ def _style_ramp(layer: QgsRasterLayer, band: int, ramp: str, low: float, high: f
 
 def style_confidence(layer: QgsRasterLayer) -> None:
     _style_ramp(layer, 1, "Magma", 0, 1)
+
+
+def _middle_range(layer: QgsRasterLayer, band: int) -> tuple[float, float]:
+    """Of a sample of the pixels. QGIS's own cut uses a histogram, which one outlier flattens."""
+    dataset = gdal.Open(layer.source())
+    width, height = min(layer.width(), 500), min(layer.height(), 500)
+    raw = dataset.GetRasterBand(band).ReadRaster(
+        buf_xsize=width, buf_ysize=height, buf_type=gdal.GDT_Float32
+    )
+    values = np.frombuffer(raw, np.float32)
+    known = values[np.isfinite(values)]
+    low, high = np.percentile(known, (2, 98)).tolist() if len(known) else (0, 1)
+    return low, high if high > low else low + 1
+
+
+def style_index(layer: QgsRasterLayer) -> None:
+    _style_ramp(layer, 1, "RdYlGn", *_middle_range(layer, 1))
+
+
+def style_texture(layer: QgsRasterLayer) -> None:
+    """By the first contrast, since the mean only looks like the image."""
+    bands = range(1, layer.bandCount() + 1)
+    band = next((b for b in bands if re.search("contrast|deviation", layer.bandName(b))), 1)
+    _style_ramp(layer, band, "Viridis", *_middle_range(layer, band))
+
+
+def style_components(layer: QgsRasterLayer) -> None:
+    if layer.bandCount() < 3:
+        _style_ramp(layer, 1, "Viridis", *_middle_range(layer, 1))
+    else:
+        _style_composite(layer, [(band, _middle_range(layer, band)) for band in (1, 2, 3)])
 
 
 def style_diversity(layer: QgsMapLayer) -> None:
@@ -139,6 +180,9 @@ def style_plots(layer: QgsVectorLayer) -> None:
 STYLES: dict[str, Callable[[QgsMapLayer], None]] = {
     "classes": style_classes,
     "cube": style_cube,
+    "components": style_components,
+    "index": style_index,
+    "texture": style_texture,
     "confidence": style_confidence,
     "diversity": style_diversity,
     "labels": style_labels,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from . import columns
+from . import colour, columns
 from .formula import Formula
 from .indices import MAX_INDICES, Calculator
 from .moments import MOMENTS, moments
@@ -42,8 +42,8 @@ class GreyBand(NamedTuple):
 
 @dataclass(frozen=True)
 class FeatureSet:
-    """`compute` gives the indices, moments and texture. `spectra` and `components` are for the
-    `Recipe`, since components are fitted inside each fold."""
+    """`compute` gives the indices, moments, texture and colour. `spectra` and `components` are
+    for the `Recipe`, since components are fitted inside each fold."""
 
     bands: BandSet
     spectra: bool = True
@@ -53,6 +53,7 @@ class FeatureSet:
     moments: bool = False
     texture_bands: tuple[GreyBand, ...] = ()
     texture: Texture = Texture()  # noqa: RUF009
+    colour_bands: tuple[GreyBand, ...] = ()  # red, green and blue, in the window of the texture
     left_out: frozenset[str] = frozenset()  # moments and measures that come with the wanted ones
 
     @cached_property
@@ -64,10 +65,12 @@ class FeatureSet:
     def _calculator(self) -> Calculator:
         return Calculator((Formula(index.formula) for index in self.indices), self._sensor)
 
+    def _positions(self, bands: tuple[GreyBand, ...]) -> list[int]:
+        return [Calculator([Formula(x.reference)], self._sensor).bands.item() for x in bands]
+
     @cached_property
     def _texture_positions(self) -> list[int]:
-        formulas = (Formula(band.reference) for band in self.texture_bands)
-        return [Calculator([formula], self._sensor).bands.item() for formula in formulas]
+        return self._positions(self.texture_bands)
 
     @cached_property
     def _computed(self) -> list[str]:
@@ -76,6 +79,7 @@ class FeatureSet:
             *(columns.INDEX + index.name for index in self.indices),
             *(columns.MOMENT + name for name in MOMENTS if self.moments),
             *(f"{columns.TEXTURE}{name}_{label}" for label in labels for name in MEASURES),
+            *(columns.COLOUR + name for name in colour.NAMES if self.colour_bands),
         ]
 
     @property
@@ -100,16 +104,18 @@ class FeatureSet:
 
     @property
     def needs_pixel_size(self) -> bool:
-        return bool(self.texture_bands)
+        return bool(self.texture_bands or self.colour_bands)
 
     @property
     def halo(self) -> int:
-        return self.texture.halo if self.texture_bands else 0
+        return self.texture.halo if self.needs_pixel_size else 0
 
     def without_texture(self) -> FeatureSet:
         """Its features are the first of this set's."""
         nothing_else = not (self.components or self.indices or self.moments)
-        return replace(self, texture_bands=(), spectra=self.spectra or nothing_else)
+        return replace(
+            self, texture_bands=(), colour_bands=(), spectra=self.spectra or nothing_else
+        )
 
     def only(self, names: Iterable[str]) -> FeatureSet:
         """With just these of `names`, in the order that they have here."""
@@ -121,13 +127,16 @@ class FeatureSet:
             indices=tuple(index for index in self.indices if columns.INDEX + index.name in kept),
             moments=any(name.startswith(columns.MOMENT) for name in kept),
             texture_bands=tuple(compress(self.texture_bands, textured)),
+            colour_bands=self.colour_bands * any(x.startswith(columns.COLOUR) for x in kept),
         )
         return replace(fewer, left_out=frozenset(fewer._computed) - kept)
 
     @property
     def bands_used(self) -> np.ndarray:
         used = np.full(len(self.bands), bool(self.spectra or self.components or self.moments))
-        used[[*self._calculator.bands, *self._texture_positions]] = True
+        used[
+            [*self._calculator.bands, *self._positions(self.texture_bands + self.colour_bands)]
+        ] = True
         return used
 
     def on(self, bands: BandSet) -> FeatureSet:
@@ -155,6 +164,13 @@ class FeatureSet:
             layers = textures[number * len(MEASURES) :][: len(MEASURES)]
             self.texture.moving(values[band], valid, self.texture_bands[number][1:], layers)
             np.copyto(layers, 0, where=np.isnan(layers[0]))
+        if self.colour_bands:
+            rgb, known = (
+                _trimmed(x, self.texture.reach)
+                for x in (values[self._positions(self.colour_bands)], valid)
+            )
+            colours = colour.moving(rgb, known, self.colour_bands[0].high, self.texture.window)
+            out[-len(colours) :] = np.nan_to_num(colours, copy=False)
         return out[[name not in self.left_out for name in self._computed]] if self.left_out else out
 
     def to_json(self) -> dict[str, Any]:
@@ -166,6 +182,7 @@ class FeatureSet:
             "moments": self.moments,
             "texture_bands": [band._asdict() for band in self.texture_bands],
             "texture": asdict(self.texture),
+            "colour_bands": [band._asdict() for band in self.colour_bands],
             "left_out": sorted(self.left_out),
         }
 
@@ -186,14 +203,15 @@ class FeatureSet:
             ),
             _rising(data, "to_reflectance")[0],
             bool(data["moments"]),
-            tuple(
-                GreyBand(x["reference"], *_rising(x, "low", "high")) for x in data["texture_bands"]
-            ),
+            _grey_bands(data["texture_bands"]),
             Texture(_whole(texture["window"]), _whole(texture["levels"]), shifts),
+            _grey_bands(data["colour_bands"]),
             frozenset(data["left_out"]),
         )
-        flat = any(band.low == band.high for band in features.texture_bands)
-        if flat or min(features.components, features.to_reflectance) < 0:
+        if (
+            len(features.colour_bands) not in (0, 3)
+            or min(features.components, features.to_reflectance) < 0
+        ):
             raise ValueError("its features are out of range")
         # Finding the bands also parses every formula.
         if not features.bands_used.any():
@@ -203,6 +221,12 @@ class FeatureSet:
 
 def _trimmed(array: np.ndarray, rim: int) -> np.ndarray:
     return array[..., rim : array.shape[-2] - rim, rim : array.shape[-1] - rim]
+
+
+def _grey_bands(entries: list[dict[str, Any]]) -> tuple[GreyBand, ...]:
+    if any(x["low"] == x["high"] for x in entries):
+        raise ValueError("its grey levels span nothing")
+    return tuple(GreyBand(x["reference"], *_rising(x, "low", "high")) for x in entries)
 
 
 def _whole(value: Any) -> int:

@@ -106,18 +106,18 @@ class Calculator:
 
     def __init__(self, formulas: Iterable[Formula], sensor: Sensor) -> None:
         self._formulas = list(formulas)
-        self._positions: dict[str, int] = {}
+        self.positions: dict[str, int] = {}
         for reference in {r for formula in self._formulas for r in formula.references}:
             if (band := sensor.find(reference)) is None:
                 raise ValueError(f"there is no band for {reference}")
-            self._positions[reference] = band
-        self.bands = np.unique(list(self._positions.values())).astype(int)
+            self.positions[reference] = band
+        self.bands = np.unique(list(self.positions.values())).astype(int)
 
     def __call__(self, values: np.ndarray, scale: float = 1) -> np.ndarray:
         """`values` holds `bands` only. The result is NaN where a formula is undefined."""
         values = values if scale == 1 else values * np.float32(scale)
-        rows = np.searchsorted(self.bands, list(self._positions.values()))
-        bands = {reference: values[row] for reference, row in zip(self._positions, rows)}
+        rows = np.searchsorted(self.bands, list(self.positions.values()))
+        bands = {reference: values[row] for reference, row in zip(self.positions, rows)}
         out = np.empty((len(self._formulas), *values.shape[1:]), np.float32)
         for position, formula in enumerate(self._formulas):
             layer = out[position : position + 1]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -94,7 +94,13 @@ class Stream:
         return Tiling.plan(self.grid.shape, block, pixel_bytes, self.halo, STRIP_PIXELS)
 
 
-def write_cube(stream: Stream, path: Path, feedback: Feedback | None = None) -> None:
+def write_cube(
+    stream: Stream,
+    path: Path,
+    feedback: Feedback | None = None,
+    names: Sequence[str] = (),
+    tags: Mapping[str, str] | None = None,
+) -> None:
     """An uncompressed GeoTIFF, laid out to match the tiles that it is computed in."""
     tiling, dtype = stream.tiling(), np.dtype(stream.dtype)
     layout: dict[str, Any] = {"blockysize": tiling.tiles[0].height}
@@ -110,8 +116,10 @@ def write_cube(stream: Stream, path: Path, feedback: Feedback | None = None) -> 
         return np.ascontiguousarray(values, dtype)
 
     items = band_items(stream.axis)
-    names = [f"{item['wavelength']} nm" if "wavelength" in item else "" for item, _ in items]
-    tags = value_tags(stream.scale, stream.kind)
+    names = names or [
+        f"{item['wavelength']} nm" if "wavelength" in item else "" for item, _ in items
+    ]
+    tags = {**value_tags(stream.scale, stream.kind), **(tags or {})}
     with create_raster(
         path, stream.grid, names, stream.dtype, nodata, tags, interleave="band", **layout
     ) as dataset:

@@ -18,8 +18,9 @@ GROUPS = {
     "start": "1 Get started",
     "images": "2 Prepare spectra",
     "geometry": "3 Place, join and cut",
-    "species": "4 Species maps",
-    "diversity": "5 Diversity",
+    "features": "4 Indices, texture and samples",
+    "species": "5 Species maps",
+    "diversity": "6 Diversity",
 }
 
 

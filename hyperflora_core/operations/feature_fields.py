@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import UserError, listing
 from ..features.catalogue import SETS
-from ..features.texture import MAX_LEVELS, MAX_WINDOW, Texture
+from ..features.colour import CHANNELS, WHITE
+from ..features.texture import MAX_LEVELS, MAX_WINDOW, MEASURES, Texture
 from ..feedback import Feedback
-from ..parameters import Choice, File, Formulas, Integer, Names, Parameter, Ranges, Source
+from ..parameters import Choice, File, Formulas, Integer, Names, Number, Parameter, Ranges, Source
 
 if TYPE_CHECKING:
     from ..features.feature_set import FeatureSet, FixedIndex, GreyBand
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from ..spectra.bands import BandSet
 
 TEXTURE_NM = (550, 670, 800)
-MODEL_GROUPS = ("spectra", "indices", "moments", "texture", "components")
+MODEL_GROUPS = ("spectra", "indices", "moments", "texture", "components", "colour")
 
 
 class Preset(NamedTuple):
@@ -50,7 +52,7 @@ def indices_parameter(empty: str, advanced: bool = True) -> Formulas:
     return Formulas(
         "Indices or formulas",
         "Separated by commas, such as NDVI, PRI, moss = (R740 - R678) / (R740 + R678), or sets: "
-        f"{listing(SETS)}. {empty}",
+        f"{listing(SETS)}. {empty}".strip(),
         default=[],
         advanced=advanced,
     )
@@ -85,20 +87,56 @@ def levels_parameter(label: str, advanced: bool = True) -> Integer:
     )
 
 
+def texture_bands_parameter(label: str, advanced: bool = True) -> Ranges:
+    return Ranges(
+        label,
+        "Such as 550, 700-750, or band numbers. Empty takes 550, 670 and 800 nm.",
+        default=[],
+        advanced=advanced,
+    )
+
+
+def measures_parameter(label: str) -> Names:
+    return Names(label, f"Any of {listing(MEASURES)}. Empty takes all.", default=[], advanced=True)
+
+
+def white_parameter(more: str = "") -> Number:
+    return Number(
+        "Colour: reflectance of white",
+        f"Brighter values count as white.{more}",
+        limits=(0.01, 2),
+        default=WHITE,
+        advanced=True,
+    )
+
+
 def odd_window(window: int) -> int:
     if window % 2 == 0:
         raise UserError(f"The texture window must be an odd number. Choose {window + 1}.")
     return window
 
 
-def known_groups(names: Sequence[str], offered: Sequence[str], option: str) -> list[str]:
-    groups = [word.lower().replace("color", "colour") for name in names for word in name.split()]
-    if unknown := [group for group in groups if group not in offered]:
+def known_names(names: Sequence[str], offered: Sequence[str], what: str) -> list[str]:
+    text = " ".join(names).lower().replace("color", "colour")
+    words = re.sub(r"second[ -]moment|energy", "second_moment", text).split()
+    if unknown := [word for word in words if word not in offered]:
+        raise UserError(f"There is no {what} {listing(unknown)}. Choose from {listing(offered)}.")
+    return list(dict.fromkeys(words))
+
+
+def chosen_measures(names: Sequence[str]) -> list[int]:
+    return list(map(MEASURES.index, known_names(names, MEASURES, "texture measure") or MEASURES))
+
+
+def colour_bands(sensor: Sensor) -> list[int]:
+    """Red, green and blue are broad, so their bands may lie farther off than an index's."""
+    broad, references = replace(sensor, tolerance=30), [f"R{nm}" for nm in CHANNELS.values()]
+    if reason := broad.shortfall(references):
         raise UserError(
-            f"There is no feature group {listing(unknown)} ({option}). "
-            f"Choose from {listing(offered)}."
+            f"Colour needs red, green and blue, but {sensor.name} has {reason}. Leave colour out, "
+            "or use an image with those wavelengths."
         )
-    return groups
+    return broad.spread(list(CHANNELS.values()))
 
 
 def chosen_indices(
@@ -141,12 +179,7 @@ class FeatureFields:
     components = Integer(
         "Features: number of principal components", limits=(1, 200), default=10, advanced=True
     )
-    texture_bands = Ranges(
-        "Texture: wavelengths (nm)",
-        "Or band numbers. Empty takes 550, 670 and 800 nm.",
-        default=[],
-        advanced=True,
-    )
+    texture_bands = texture_bands_parameter("Texture: wavelengths (nm)")
     texture_window = window_parameter("Texture: window", advanced=True)
     texture_levels = levels_parameter("Texture: grey levels")
 
@@ -154,18 +187,17 @@ class FeatureFields:
         self, scenes: Sequence[Scene], bands: BandSet, feedback: Feedback
     ) -> FeatureSet:
         """Naming indices or texture wavelengths adds their group."""
-        from ..features.feature_set import FeatureSet
+        from ..features.feature_set import FeatureSet, GreyBand
         from ..io.spread_pixels import reflectance_factor
 
         preset = PRESETS[self.features]
-        groups = (
-            known_groups(self.feature_groups, MODEL_GROUPS, "--feature-groups") or preset.groups
-        )
+        groups = known_names(self.feature_groups, MODEL_GROUPS, "feature group") or preset.groups
         features = FeatureSet(
             bands,
             spectra="spectra" in groups,
             components=min(self.components, len(bands)) if "components" in groups else 0,
             moments="moments" in groups,
+            texture=Texture(odd_window(self.texture_window), self.texture_levels),
         )
         parts = [part for scene in scenes for part in scene.parts]
         sensor = sensor_of(parts, bands)
@@ -179,9 +211,12 @@ class FeatureFields:
             features = replace(features, indices=fixed, to_reflectance=factor)
         if "texture" in groups or self.texture_bands:
             chosen = sensor.chosen(self.texture_bands) or sensor.spread(TEXTURE_NM)
-            texture = Texture(odd_window(self.texture_window), self.texture_levels)
             grey = _grey_bands(chosen, parts, sensor)
-            features = replace(features, texture=texture, texture_bands=grey)
+            features = replace(features, texture_bands=grey)
+        if "colour" in groups:
+            white = WHITE / reflectance_factor(parts, feedback)
+            rgb = (GreyBand(sensor.reference(band), 0, white) for band in colour_bands(sensor))
+            features = replace(features, colour_bands=tuple(rgb))
         return features
 
 

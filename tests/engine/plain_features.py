@@ -46,3 +46,13 @@ def moving_texture(grey, window, shifts, levels):
         pixels = [(y + down, x + right) for down in steps for right in steps]
         out[:, y, x] = measures_of(grey, pixels, shifts, levels)
     return out
+
+
+def colour_of(rgb, white=0.5):
+    """From (3, pixels), as the alpine meadow study prints it."""
+    features = []
+    for channel in np.clip(rgb.astype(float) / white, 0, 1):
+        centred = channel - channel.mean()
+        features += [*np.histogram(channel, 20, (0, 1))[0] / len(channel), channel.mean()]
+        features += [np.sqrt(np.mean(centred**2)), np.cbrt(np.mean(centred**3))]
+    return features

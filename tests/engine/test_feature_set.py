@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 from helpers import write_raster
-from plain_features import grey_levels, moving_texture
+from plain_features import colour_of, grey_levels, moving_texture
 from scipy import stats
 
 from hyperflora_core import Feedback, UserError
@@ -138,3 +138,11 @@ def test_a_column_tells_its_group():
     }
     assert {name: columns.group_of(name) for name in groups} == groups
     assert not any(map(columns.group_of, ["x", "x1", "id", "colour", "cover_2020", "pixel_count"]))
+
+
+def test_colour_around_a_pixel():
+    features, scene = build(feature_groups="colour, texture", texture_window=3)
+    features = FeatureSet.from_json(features.to_json(), features.bands)
+    expected = colour_of(VALUES[[60, 37, 17], 4:7, 6:9].reshape(3, -1))
+    np.testing.assert_allclose(computed(features, scene)[24:, 5, 7], expected, atol=1e-6)
+    assert features.only(["colour_red_mean"]).needs_pixel_size

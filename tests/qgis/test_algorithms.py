@@ -87,6 +87,19 @@ CASES = {
         {"INPUT": "cube", "PLOTS": "plots"},
         lambda r: QgsRasterLayer(r["PATCHES"][15]).width() == 50,
     ),
+    "vegetationindices": (
+        {"INPUT": "cube", "INDICES": "NDVI, mine = ND(B20, B14)"},
+        lambda r: r["NAMES"] == ["NDVI", "mine"] and 0 < first_value(r) < 1,
+    ),
+    "texture": ({"INPUT": "cube", "METHOD": 1}, lambda r: described(r)["BANDS"] == 24),
+    "condensespectra": (
+        {"INPUT": "cube", "LOADINGS": TEMPORARY},
+        lambda r: r["VARIANCE_SHARE"] > 0.9 and QgsVectorLayer(r["LOADINGS"]).featureCount() == 10,
+    ),
+    "extractsamples": (
+        {"INPUT": "cube", "SAMPLES": "plots", "FEATURES": "all"},
+        lambda r: QgsVectorLayer(r["OUTPUT"]).featureCount() == r["SAMPLE_COUNT"] == 16,
+    ),
     "trainclassifier": (
         {
             "INPUT": "cube",

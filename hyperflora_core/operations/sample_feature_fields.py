@@ -1,0 +1,108 @@
+"""The fields that choose the columns of a sample table."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..errors import UserError, listing
+from ..features.texture import Texture
+from ..feedback import Feedback
+from ..parameters import Choice, Names, Raster
+from . import feature_fields as shared
+
+if TYPE_CHECKING:
+    from ..features.regions import RegionFeatures
+    from ..io.cube import Cube
+    from ..io.saved_components import SavedComponents
+    from ..io.scene import Scene
+    from ..spectra.bands import BandSet
+    from ..spectra.scale import Radiometry
+
+GROUPS = ("spectra", "indices", "moments", "colour", "texture")
+PRESETS = {
+    "spectra-indices": shared.Preset("Spectra and indices", ("spectra", "indices"), "common"),
+    "spectra": shared.Preset("Spectra", ("spectra",)),
+    "all": shared.Preset(
+        "Spectra, all indices, colour and texture",
+        ("spectra", "indices", "colour", "texture"),
+        "all",
+    ),
+}
+MAX_MATRIX_CELLS = 2**23  # over all bands, which is 256 MB for each sample in work
+
+
+class SampleFeatureFields:
+    features = Choice(
+        "Features", "", options={name: preset.title for name, preset in PRESETS.items()}
+    )
+    feature_groups = Names(
+        "Features: your own mix", f"Any of {listing(GROUPS)}.", default=[], advanced=True
+    )
+    indices = shared.indices_parameter(
+        "Empty takes the common ones, or all if all are chosen above."
+    )
+    formulas = shared.formulas_parameter()
+    components = Raster(
+        "Components as in", "A result of 'Condense spectra', to add its PCA or MNF.", advanced=True
+    ).optional()
+    texture_bands = shared.texture_bands_parameter("Texture: wavelengths (nm)")
+    texture_measures = shared.measures_parameter("Texture: measures")
+    texture_levels = shared.levels_parameter("Texture: grey levels")
+    white = shared.white_parameter(
+        " Texture's grey levels reach up to it, and from 700 nm on up to twice as much."
+    )
+
+    def sample_bands(
+        self, cubes: Sequence[Cube]
+    ) -> tuple[SavedComponents | None, BandSet, Radiometry]:
+        from ..io.saved_components import SavedComponents
+        from ..io.scene import common_bands
+
+        saved = SavedComponents.read(self.components) if self.components else None
+        return (saved, saved.bands, saved.radiometry) if saved else (None, *common_bands(cubes))
+
+    def sample_features(
+        self, scenes: Sequence[Scene], bands: BandSet, feedback: Feedback
+    ) -> RegionFeatures:
+        """Naming indices or texture wavelengths adds their group."""
+        from ..features.regions import RegionFeatures
+        from ..io.spread_pixels import reflectance_factor
+
+        preset = PRESETS[self.features]
+        groups = shared.known_names(self.feature_groups, GROUPS, "feature group") or preset.groups
+        parts = [part for scene in scenes for part in scene.parts]
+        sensor = shared.sensor_of(parts, bands)
+        features = RegionFeatures(
+            sensor,
+            spectra="spectra" in groups,
+            moments="moments" in groups,
+            measures=shared.chosen_measures(self.texture_measures),
+            texture=Texture(levels=self.texture_levels),
+            white=self.white,
+        )
+        own = self.indices or self.formulas
+        # A preset gives what the image allows; whatever the user names must be there.
+        spectral = bands.wavelengths is not None or bool(self.feature_groups)
+        if not spectral and "indices" in groups and not own:
+            feedback.warn(f"{sensor.name} carries no wavelengths, so it has no indices or colours.")
+        if own or ("indices" in groups and spectral):
+            indices = shared.chosen_indices(
+                self.indices, self.formulas, preset.index_set, sensor, feedback
+            )
+            features = replace(features, indices=indices)
+        if "colour" in groups and spectral:
+            features = replace(features, colour_bands=shared.colour_bands(sensor))
+        if "texture" in groups or self.texture_bands:
+            chosen = sensor.chosen(self.texture_bands) or sensor.spread(shared.TEXTURE_NM)
+            if len(chosen) * self.texture_levels**2 > MAX_MATRIX_CELLS:
+                raise UserError(
+                    f"Texture of {len(chosen)} bands at {self.texture_levels} grey levels needs "
+                    "too much memory. Choose fewer of either."
+                )
+            features = replace(features, texture_bands=chosen)
+        scaled = any(index.formula.needs_reflectance for index in features.indices)
+        if scaled or features.colour_bands or features.texture_bands:
+            features = replace(features, to_reflectance=reflectance_factor(parts, feedback))
+        return features
