@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from . import Feedback, UserError, __version__, run
 from .operations import all_operations
-from .parameters import Choice, Flag, Parameter
+from .parameters import Choice, Choices, Flag, Parameter
 from .streams import claim_stdout
 
 
@@ -37,8 +37,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _option_settings(parameter: Parameter[Any]) -> dict[str, Any]:
     text = f"{parameter.label}. {parameter.help}"
-    if isinstance(parameter, Choice):
-        text += f" One of: {', '.join(parameter.options)}."
+    if isinstance(parameter, (Choice, Choices)):
+        text += f" {'Any' if parameter.many else 'One'} of: {', '.join(parameter.options)}."
     if parameter.default not in (None, {}, []) and not isinstance(parameter, Flag):
         text += f" Default: {parameter.default}."
     settings: dict[str, Any] = {"help": text.replace("%", "%%"), "required": parameter.required}

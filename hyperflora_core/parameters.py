@@ -54,7 +54,7 @@ class Parameter(Generic[T]):
         self.required = default is None
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
+        self.name = self.name or name
 
     def __get__(self, instance: Any, owner: type) -> T:
         return cast(T, self if instance is None else instance.values[self.name])
@@ -62,6 +62,11 @@ class Parameter(Generic[T]):
     def optional(self) -> Parameter[T | None]:
         self.required = False
         return cast(Parameter[Optional[T]], self)
+
+    def called(self, name: str) -> Parameter[T]:
+        """For a parameter whose name an operation already has a use for, such as `group`."""
+        self.name = name
+        return self
 
     @property
     def option(self) -> str:
@@ -144,12 +149,20 @@ class ModelFile(File):
     extension = "hfmodel"
 
 
+class SelectionFile(File):
+    extension = "hfselection"
+
+
 class FeaturesOrRasters(_ManySources):
     """Vector layers or rasters. QGIS shows one field for each kind."""
 
     def __init__(self, label: str, help: str, *, raster_label: str) -> None:
         super().__init__(label, help)
         self.raster_label = raster_label
+
+
+class TablesOrRasters(FeaturesOrRasters):
+    """The layer may also be a table without shapes."""
 
 
 class Text(Parameter[str]):
@@ -281,6 +294,24 @@ class Choice(Parameter[str]):
         return str(value).lower()
 
 
+class Choices(Names):
+    """Several of `options`, as for `Choice`."""
+
+    def __init__(
+        self, label: str, help: str, *, options: Mapping[str, str], default: list[str]
+    ) -> None:
+        super().__init__(label, help, default=default)
+        self.options = options
+
+    def parse(self, value: Any) -> list[str]:
+        names = list(dict.fromkeys(name.lower() for name in super().parse(value)))
+        if unknown := [name for name in names if name not in self.options]:
+            raise self.mistake(
+                f"{unknown[0]!r} is unknown. Choose from {listing(self.options, 30)}"
+            )
+        return names or self.default
+
+
 class Numeric(Parameter[T]):
     def __init__(
         self,
@@ -365,6 +396,14 @@ class VirtualOutput(RasterOutput):
 
 class LibraryOutput(VectorOutput):
     extensions = ("gpkg", "csv")
+
+
+class TableOutput(VectorOutput):
+    extensions = ("gpkg", "csv")
+
+
+class SelectionOutput(Output):
+    pass
 
 
 class FolderOutput(Output):

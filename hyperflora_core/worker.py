@@ -26,6 +26,7 @@ PRELOADED = (
     ".io.scene",
     ".io.labels",
     ".models.forest_kernel",
+    ".selection.forest_kernel",
     ".features.blur",
     ".features.cooccurrence",
     ".spectra.smoothing",

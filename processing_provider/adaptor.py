@@ -18,11 +18,11 @@ from ..hyperflora_core.operations import Operation
 from ..hyperflora_core.parameters import (
     Choice,
     FeaturesOrRasters,
-    ModelFile,
     ModelOutput,
     Output,
     Parameter,
     Raster,
+    Rasters,
 )
 from ..plugin.engine import Engine
 from .algorithm import Algorithm
@@ -32,9 +32,9 @@ from .styling import Styler
 
 
 class OperationAlgorithm(Algorithm):
-    # The last model trained and its images. The dialog that applies a model starts with them,
+    # The last models trained, by the operation that applies them. Its dialog starts with them,
     # since a temporary model file is hard to find.
-    _last_training: ClassVar[dict[str, Any]] = {}
+    _last_training: ClassVar[dict[str, dict[str, Any]]] = {}
 
     def __init__(self, operation: type[Operation], engine: Engine) -> None:
         super().__init__(engine, operation.name, operation.title, operation.group, operation.help())
@@ -45,9 +45,10 @@ class OperationAlgorithm(Algorithm):
         return OperationAlgorithm(self.operation, self.engine)
 
     def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
+        remembered = self._last_training.get(self.operation.name, {})
         for definition in definitions_for(self.operation):
-            if self._fields(ModelFile) and definition.name() in self._last_training:
-                definition.setGuiDefaultValueOverride(self._last_training[definition.name()])
+            if definition.name() in remembered:
+                definition.setGuiDefaultValueOverride(remembered[definition.name()])
             self.addParameter(definition)
         for result in self.operation.results:
             self.addOutput(output_for(result))
@@ -105,15 +106,21 @@ class OperationAlgorithm(Algorithm):
         feedback: QgsProcessingFeedback,
     ) -> dict[str, Any]:
         outputs = self.engine.run(self.operation.name, self._arguments, feedback)
-        if self._fields(ModelOutput):
-            images = [source["path"] for source in self._arguments["input"]]
-            self._last_training.update(MODEL=outputs["model"], INPUT=images)
+        if self._fields(ModelOutput) and "model" in outputs:
+            self._remember(outputs["model"])
         files = outputs.pop("files", {})
         for output in self._fields(Output):
             if asked := self._arguments[output.name]:
                 _load_styled(output, asked, files.get(output.name, [outputs[output.name]]), context)
         declared = {definition.name() for definition in self.outputDefinitions()}
         return {name.upper(): value for name, value in outputs.items() if name.upper() in declared}
+
+    def _remember(self, model: str) -> None:
+        fields = (self._arguments[field.name] for field in self._fields(Rasters))
+        if images := [source["path"] for source in next(fields, None) or ()]:
+            self._last_training["classify"] = {"MODEL": model, "INPUT": images}
+        else:
+            self._last_training["classify-samples"] = {"MODEL": model}
 
 
 def _without_headers(value: Any) -> Any:

@@ -62,6 +62,8 @@ def argument_for(
             return raster_source(layer)
     if isinstance(parameter, p.Choice):
         return list(parameter.options)[algorithm.parameterAsEnum(*where)]
+    if isinstance(parameter, p.Choices):
+        return [list(parameter.options)[index] for index in algorithm.parameterAsEnums(*where)]
     if isinstance(parameter, p.Crs):
         return crs_text(algorithm.parameterAsCrs(*where))
     if isinstance(parameter, (p.Names, p.Ranges)) and isinstance(value, list):
@@ -105,4 +107,5 @@ def _features_or_rasters(
     features, rasters = parameter.name.upper(), raster_field(parameter)
     if not _is_blank(values.get(rasters)):
         return _rasters(algorithm, values, rasters, context)
-    return [vector_source(algorithm, values, features, context)]
+    as_table = isinstance(parameter, p.TablesOrRasters)
+    return [vector_source(algorithm, values, features, context, as_table)]

@@ -13,6 +13,7 @@ from ..hyperflora_core.operations import Operation
 
 Kind = Qgis.ProcessingSourceType
 MODEL_FILTER = f"HyperFlora models (*.{p.ModelFile.extension})"
+SELECTION_FILTER = f"HyperFlora selections (*.{p.SelectionFile.extension})"
 
 
 class _VirtualDestination(core.QgsProcessingParameterRasterDestination):
@@ -41,6 +42,17 @@ FIELDS: dict[type, tuple[type, dict[str, Any]]] = {
         core.QgsProcessingParameterFeatureSource,
         {"types": [Kind.VectorAnyGeometry]},
     ),
+    p.TablesOrRasters: (core.QgsProcessingParameterFeatureSource, {"types": [Kind.Vector]}),
+    p.SelectionFile: (
+        core.QgsProcessingParameterFile,
+        {"fileFilter": f"{SELECTION_FILTER};;All files (*)"},
+    ),
+    p.SelectionOutput: (
+        core.QgsProcessingParameterFileDestination,
+        {"fileFilter": SELECTION_FILTER},
+    ),
+    p.TableOutput: (core.QgsProcessingParameterVectorDestination, {"type": Kind.Vector}),
+    p.Choices: (core.QgsProcessingParameterEnum, {"allowMultiple": True}),
     p.ModelFile: (
         core.QgsProcessingParameterFile,
         {"fileFilter": f"{MODEL_FILTER};;All files (*)"},
@@ -119,6 +131,9 @@ def _define(
     }
     if isinstance(parameter, p.Choice):
         options.update(options=list(parameter.options.values()), defaultValue=0)
+    elif isinstance(parameter, p.Choices):
+        ticked = [list(parameter.options).index(name) for name in parameter.default]
+        options.update(options=list(parameter.options.values()), defaultValue=ticked)
     elif isinstance(parameter, p.Numeric):
         options.update(minValue=parameter.limits[0], maxValue=parameter.limits[1])
     elif isinstance(parameter, p.Column):

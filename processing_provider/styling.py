@@ -28,11 +28,12 @@ from qgis.core import (
     QgsSingleBandPseudoColorRenderer,
     QgsStyle,
     QgsSymbol,
+    QgsVariantUtils,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtGui import QColor
 
-from ..hyperflora_core.legend import LEGEND_TAG, Legend
+from ..hyperflora_core.legend import LEGEND_TAG, Legend, default_colour
 
 TRUE_COLOUR_NM = (640, 550, 470)
 STATISTICS_PIXELS = 250_000
@@ -172,6 +173,18 @@ def style_labels(layer: QgsVectorLayer) -> None:
         layer.setRenderer(QgsCategorizedSymbolRenderer("class", categories))
 
 
+def style_predicted(layer: QgsVectorLayer) -> None:
+    if layer.isSpatial():
+        values = layer.uniqueValues(layer.fields().indexOf("predicted"))
+        classes = sorted(value for value in values if not QgsVariantUtils.isNull(value))
+        categories = [
+            QgsRendererCategory(value, _symbol(layer, default_colour(index, value)), str(value))
+            for index, value in enumerate(classes)
+        ]
+        categories.append(QgsRendererCategory(None, _symbol(layer), "Not classified"))
+        layer.setRenderer(QgsCategorizedSymbolRenderer("predicted", categories))
+
+
 def style_plots(layer: QgsVectorLayer) -> None:
     if layer.isSpatial():
         layer.renderer().setSymbol(_symbol(layer))
@@ -187,6 +200,7 @@ STYLES: dict[str, Callable[[QgsMapLayer], None]] = {
     "diversity": style_diversity,
     "labels": style_labels,
     "plots": style_plots,
+    "predicted": style_predicted,
 }
 
 

@@ -24,6 +24,8 @@ def describe(parameter: p.Parameter[Any]) -> str:
     words = [f"{parameter.label}.", parameter.help]
     if isinstance(parameter, p.Choice):
         words.append(f"One of {', '.join(f'`{name}`' for name in parameter.options)}.")
+    elif isinstance(parameter, p.Choices):
+        words.append(f"Any of {', '.join(f'`{name}`' for name in parameter.options)}.")
     elif isinstance(parameter, p.Numeric):
         words.append("From {:,.10g} to {:,.10g}.".format(*parameter.limits))
     elif isinstance(parameter, p.Output):

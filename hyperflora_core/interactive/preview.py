@@ -9,13 +9,17 @@ import numpy as np
 from scipy import ndimage
 
 from ..errors import UserError
+from ..features.layers import Layers
 from ..feedback import Feedback
 from ..io.cube import Cube
 from ..io.grid import apply
 from ..io.vectors import burn
-from ..models.classifier import Candidate, Classifier, Fitter
+from ..models.classifier import Candidate, Classifier
+from ..models.fitter import Fitter
 from ..parallel import core_count
+from ..spectra.bands import BandSet
 from ..tiling import Tile, Tiling
+from ..validation.samples import Samples
 from .classes import pooled_spectra
 from .images import spread_evenly
 from .labelled import Label, Sheets, read_labels, shapes_in_pixels
@@ -27,7 +31,9 @@ FOREST = {"trees": 24, "tree_depth": None, "leaf_size": 2, "split_share": None}
 PLACES = 30
 
 
-def preview(sheets: Sheets, corners: list[list[float]], feedback: Feedback | None = None) -> dict[str, Any]:
+def preview(
+    sheets: Sheets, corners: list[list[float]], feedback: Feedback | None = None
+) -> dict[str, Any]:
     """`corners` bound the view, in the coordinates of the first image, which is classified.
 
     Labelled pixels and nodata get the class -1, and uncertainty runs from 0 to 255.
@@ -79,9 +85,9 @@ def _visible(cube: Cube, corners: np.ndarray) -> tuple[Cube, Tile]:
 def _train(labels: list[Label], bands: np.ndarray) -> Classifier:
     pieces = pooled_spectra(labels, TRAINING_PIXELS)
     classes = np.repeat([label.position for label in labels], list(map(len, pieces)))
-    fitter = Fitter((), int(classes.max()) + 1, True, 0)
-    values = np.concatenate(pieces)[:, None, bands]
-    return fitter.fit(Candidate("extra-trees", "components", FOREST), values, classes, core_count())
+    fitter = Fitter(Layers(BandSet(bands, len(bands), None)), int(classes.max()) + 1, True)
+    samples = Samples.of_rows(np.concatenate(pieces)[:, bands], classes, classes)
+    return fitter.fit(Candidate("extra-trees", "components", FOREST), samples, core_count())
 
 
 def most_uncertain(doubt: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import json
 import zipfile
-import zlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import UserError
+from ..features.feature_set import FeatureSet
 from ..features.recipe import VIEWS, Recipe
 from ..legend import Legend
 from ..models import LEARNERS
@@ -20,28 +20,44 @@ from ..models.classifier import Candidate, Classifier
 from ..models.species_model import SpeciesModel
 from ..spectra.bands import BandSet
 from ..spectra.scale import Radiometry
+from ..used_bands import DAMAGE, MAX_JSON_BYTES, MODEL_FORMAT
 from ..version import __version__
 
-FORMAT = "hyperflora-species-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 2 * 2**30
-MAX_JSON_BYTES = 16 * 2**20
 MAX_SCALE_PIXELS = 64
+RECIPE_ARRAYS = ("projection", "columns", "fill")
+
+
+def bands_to_json(bands: BandSet) -> dict[str, Any]:
+    return {
+        "positions": bands.positions.tolist(),
+        "total": bands.total,
+        "wavelengths_nm": None if bands.wavelengths is None else bands.wavelengths.tolist(),
+    }
+
+
+def bands_from_json(stored: dict[str, Any]) -> BandSet:
+    wavelengths = stored["wavelengths_nm"]
+    positions = np.arange(int(stored["total"]))[stored["positions"]]
+    return BandSet(
+        positions,
+        int(stored["total"]),
+        None if wavelengths is None else np.array(wavelengths, float).reshape(positions.shape),
+    )
 
 
 def save_model(model: SpeciesModel, path: Path) -> None:
-    wavelengths = model.bands.wavelengths
     description: dict[str, Any] = {
-        "format": FORMAT,
+        "format": MODEL_FORMAT,
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
         "legend": model.legend.to_json(),
-        "bands": {
-            "positions": model.bands.positions.tolist(),
-            "total": model.bands.total,
-            "wavelengths_nm": None if wavelengths is None else wavelengths.tolist(),
-        },
-        "radiometry": asdict(model.radiometry),
+        "coded": model.coded,
+        "bands": bands_to_json(model.bands),
+        "other_features": model.extras,
+        "features": model.features and model.features.to_json(),
+        "radiometry": model.radiometry and asdict(model.radiometry),
         "pixel_size_m": model.pixel_size,
         "images": model.images,
         "validation": model.validation,
@@ -52,11 +68,13 @@ def save_model(model: SpeciesModel, path: Path) -> None:
             description["classifiers"][role] = {
                 **asdict(classifier.candidate),
                 "scales_px": classifier.recipe.scales,
+                "shaped": classifier.recipe.shaped,
                 "sharpness": classifier.sharpness,
             }
             arrays = dict(classifier.learner.arrays if classifier.learner else {})
-            if classifier.recipe.projection is not None:
-                arrays["projection"] = classifier.recipe.projection
+            for name in RECIPE_ARRAYS:
+                if (array := getattr(classifier.recipe, name)) is not None:
+                    arrays[name] = array
             for name, array in arrays.items():
                 with archive.open(f"{role}/{name}.npy", "w") as member:
                     np.save(member, array, allow_pickle=False)
@@ -67,18 +85,7 @@ def load_model(path: Path) -> SpeciesModel:
     try:
         with zipfile.ZipFile(path) as archive:
             return _read(archive, path.name)
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        OSError,
-        LookupError,
-        ValueError,
-        TypeError,
-        AttributeError,
-        RuntimeError,
-        MemoryError,
-    ) as error:
+    except DAMAGE as error:
         raise UserError(
             f"{path.name} is damaged or is not a HyperFlora model ({error}). Choose the file that "
             "'Train species classifier' wrote, or train again."
@@ -90,54 +97,70 @@ def _read(archive: zipfile.ZipFile, name: str) -> SpeciesModel:
     if unpacked > MAX_UNPACKED_BYTES or archive.getinfo("model.json").file_size > MAX_JSON_BYTES:
         raise ValueError(f"it unpacks to {unpacked:,} bytes, which is past the limit")
     data = json.loads(archive.read("model.json"))
-    if data["format"] != FORMAT:
+    if data["format"] != MODEL_FORMAT:
         raise ValueError(f"its format is {data['format']!r}")
     methods = {entry["method"] for entry in data.get("classifiers", {}).values()}
     if data["format_version"] > FORMAT_VERSION or not methods <= set(LEARNERS):
         raise UserError(
             f"{name} was written by the newer HyperFlora {data['written_by']}. Update the plugin."
         )
-    legend, stored = Legend.from_json(data["legend"]), data["bands"]
-    wavelengths = stored["wavelengths_nm"]
-    positions = np.arange(int(stored["total"]))[stored["positions"]]
-    bands = BandSet(
-        positions,
-        int(stored["total"]),
-        None if wavelengths is None else np.array(wavelengths, float).reshape(positions.shape),
-    )
+    legend, bands = Legend.from_json(data["legend"]), bands_from_json(data["bands"])
+    extras = tuple(map(str, data.get("other_features", ())))
+    features = FeatureSet.from_json(data["features"], bands) if data.get("features") else None
+    if features and tuple(features.names) != extras:
+        raise ValueError("its features do not match their names")
+    levels, layers = data["radiometry"], len(bands) + len(extras)
     roles = ["pixel", "context"] if "context" in data["classifiers"] else ["pixel"]
     return SpeciesModel(
         legend,
         bands,
-        Radiometry(**{key: float(value) for key, value in data["radiometry"].items()}),
+        Radiometry(**{key: float(x) for key, x in levels.items()}) if len(bands) else None,
         data["pixel_size_m"] and float(data["pixel_size_m"]),
         tuple(data["images"]),
         {
-            role: _read_classifier(
-                archive, role, data["classifiers"][role], len(bands), len(legend)
-            )
+            role: _read_classifier(archive, role, data["classifiers"][role], layers, len(legend))
             for role in roles
         },
         dict(data["validation"]),
+        extras,
+        features,
+        bool(data.get("coded", not legend.named)),
     )
 
 
 def _read_classifier(
-    archive: zipfile.ZipFile, role: str, entry: dict[str, Any], bands: int, classes: int
+    archive: zipfile.ZipFile, role: str, entry: dict[str, Any], layers: int, classes: int
 ) -> Classifier:
     arrays = {
         Path(member).stem: np.load(io.BytesIO(archive.read(member)), allow_pickle=False)
         for member in archive.namelist()
         if member.startswith(f"{role}/")
     }
-    projection, scales = arrays.pop("projection", None), tuple(map(float, entry["scales_px"]))
-    if projection is not None:
-        projection = projection.astype(np.float32).reshape(len(projection), bands)
-    if entry["view"] not in VIEWS or not all(0 < scale <= MAX_SCALE_PIXELS for scale in scales):
-        raise ValueError("its features are unknown")
-    recipe = Recipe(projection, scales)
-    candidate = Candidate(entry["method"], entry["view"], entry["settings"])
-    learner = LEARNERS[candidate.method](arrays, recipe.feature_count(bands), classes)
+    recipe = _read_recipe(entry, layers, *(arrays.pop(name, None) for name in RECIPE_ARRAYS))
+    groups = tuple(map(str, entry.get("groups", ["spectra"])))
+    candidate = Candidate(entry["method"], entry["view"], entry["settings"], groups)
+    learner = LEARNERS[candidate.method](arrays, recipe.feature_count(layers), classes)
     return Classifier(
         candidate, recipe, learner, np.arange(classes), classes, float(entry["sharpness"])
     )
+
+
+def _read_recipe(
+    entry: dict[str, Any],
+    layers: int,
+    projection: np.ndarray | None,
+    columns: np.ndarray | None,
+    fill: np.ndarray | None,
+) -> Recipe:
+    scales, shaped = tuple(map(float, entry["scales_px"])), int(entry.get("shaped", 0))
+    used = np.arange(layers) if columns is None else np.unique(np.arange(layers)[columns])
+    plausible = 0 <= shaped <= len(used) and all(0 < scale <= MAX_SCALE_PIXELS for scale in scales)
+    if entry["view"] not in VIEWS or not plausible:
+        raise ValueError("its features are unknown")
+    if projection is not None:
+        projection = projection.astype(np.float32).reshape(
+            len(projection), len(used) + bool(shaped)
+        )
+    if fill is not None:
+        fill = fill.astype(np.float32).reshape(len(used))
+    return Recipe(projection, scales, None if columns is None else used, fill, shaped)

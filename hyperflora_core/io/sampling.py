@@ -158,6 +158,7 @@ def collect_samples(
         int(patches.sizes.sum()),
         float(np.median(np.sqrt(patches.sizes[patch_of]))),
         _typical_gap(scenes[0], positions, rng) if len(scenes) == 1 and not dense else None,
+        np.column_stack([scene_of, pixels]),
     )
     if valid.all():
         return samples
@@ -181,17 +182,16 @@ def _read_pixels(
         size[1] = 128 if scene.parts[0].cube.block[1] >= scene.grid.width else size[1]
         tile_of = (pixels[own] // size) @ (scene.grid.width, 1)
         jobs += [(scene, own[tile_of == tile]) for tile in np.unique(tile_of)]
-    bands = len(scenes[0].parts[0].bands)
-    values = np.empty((len(pixels), 1 + len(scales), bands), np.float32)
+    values = np.empty((len(pixels), 1 + len(scales), scenes[0].layer_count), np.float32)
     valid = np.empty(len(pixels), bool)
 
     def read(job: tuple[Scene, np.ndarray]) -> None:
         scene, members = job
         corner = pixels[members].min(axis=0)
         tile = Tile(*corner.tolist(), *(np.ptp(pixels[members], axis=0) + 1).tolist())
-        reflectance, has_data = scene.read(tile.grown(halo))
+        layers, has_data = scene.layers(tile.grown(halo))
         rows, columns = (pixels[members] - corner).T
-        values[members] = context_at(reflectance, has_data, scales, rows, columns)
+        values[members] = context_at(layers, has_data, scales, rows, columns)
         valid[members] = has_data[rows + halo, columns + halo]
 
     list(map_threads(read, jobs, feedback, workers=scenes[0].tiling(halo=halo).workers))

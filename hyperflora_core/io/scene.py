@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import UserError, listing
+from ..features.feature_set import FeatureSet
 from ..feedback import Feedback
 from ..spectra.bands import BandSet
 from ..spectra.scale import Radiometry
@@ -34,6 +35,11 @@ class Scene:
 
     grid: Grid
     parts: list[Part]
+    features: FeatureSet | None = None
+
+    @property
+    def layer_count(self) -> int:
+        return len(self.parts[0].bands) + len(self.features or ())
 
     @property
     def name(self) -> str:
@@ -55,6 +61,16 @@ class Scene:
                 )
         return values, valid
 
+    def layers(self, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
+        """As `read`, with the features' indices, moments and texture after the bands."""
+        if self.features is None or not len(self.features):
+            return self.read(tile)
+        wider = tile.grown(self.features.halo)
+        values, valid = self.read(wider)
+        extras, inside = self.features.compute(values, valid), tile.within(wider).slices
+        extras *= valid[inside]
+        return np.concatenate([values[(..., *inside)], extras]), valid[inside]
+
     def covers(self, tile: Tile) -> np.ndarray:
         covered = np.zeros((tile.height, tile.width), bool)
         for part in self.parts:
@@ -63,8 +79,11 @@ class Scene:
         return covered
 
     def tiling(self, extra_layers: int = 0, halo: int = 0) -> Tiling:
-        """`extra_layers` is how many float32 layers the work holds beside the bands."""
+        """`extra_layers` is how many float32 layers the work holds beside the scene's own."""
         first = self.parts[0]
+        if self.features is not None and len(self.features):
+            extra_layers += self.layer_count + len(self.features)
+            halo += self.features.halo
         pixel_bytes = len(first.bands) * (4 + first.cube.dtype.itemsize) + 4 * extra_layers
         plan = Tiling.plan(self.grid.shape, first.cube.block, pixel_bytes, halo)
         needed = [tile for tile in plan.tiles if any(tile.overlap(p.place) for p in self.parts)]

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from ..features.layers import WINDOW_GROUPS, group_title
 from ..features.recipe import VIEWS, Recipe
+from ..validation.samples import Samples
 from . import LEARNERS
-from .learner import Learner, Training, softmax
+from .learner import Learner, softmax
 
 
 @dataclass(frozen=True)
@@ -20,14 +22,32 @@ class Candidate:
     method: str
     view: str
     settings: Mapping[str, Any] = field(default_factory=dict)
+    groups: tuple[str, ...] = ("spectra",)
 
     @property
     def uses_context(self) -> bool:
         return self.view == "context"
 
     @property
+    def is_spatial(self) -> bool:
+        """Whether, on an image, it holds only at the pixel size of its training."""
+        return self.uses_context or not WINDOW_GROUPS.isdisjoint(self.groups)
+
+    def without_texture(self) -> Candidate:
+        groups = tuple(group for group in self.groups if group not in WINDOW_GROUPS)
+        return replace(self, groups=groups or ("spectra",))
+
+    @property
+    def features_title(self) -> str:
+        groups = " + ".join(map(group_title, self.groups))
+        if self.groups == ("spectra",):
+            return VIEWS[self.view] or "bands"
+        plain = self.view == "bands" or (self.view == "shapes" and "spectra" not in self.groups)
+        return groups if plain else f"{groups}, as {VIEWS[self.view]}"
+
+    @property
     def title(self) -> str:
-        return f"{LEARNERS[self.method].title} on {VIEWS[self.view]}"
+        return f"{LEARNERS[self.method].title} on {self.features_title}"
 
 
 @dataclass(frozen=True)
@@ -49,12 +69,18 @@ class Classifier:
         shares[:, self.known] = self.learner.probabilities(features) if self.learner else 1
         return shares if self.sharpness == 1 else sharpen(shares, self.sharpness)
 
+    def labels_of(self, samples: Samples) -> np.ndarray:
+        return self.labels(self.recipe.of_samples(samples.values))
+
+    def probabilities_of(self, samples: Samples) -> np.ndarray:
+        return self.probabilities(self.recipe.of_samples(samples.values))
+
     def map(
         self, values: np.ndarray, valid: np.ndarray, soft: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """A tile's classes and, if `soft`, (classes, rows, columns) of probabilities.
 
-        The input has the recipe's halo. Pixels that are not valid get -1 and NaN.
+        The input is layers with the recipe's halo. Pixels that are not valid get -1 and NaN.
         """
         halo = self.recipe.halo
         wanted = valid[halo : valid.shape[0] - halo, halo : valid.shape[1] - halo]
@@ -70,32 +96,6 @@ class Classifier:
             else:
                 positions[wanted] = self.labels(features)
         return positions, shares
-
-
-@dataclass(frozen=True)
-class Fitter:
-    """Fits everything, the features' projection included, on the samples that it is given."""
-
-    scales: tuple[float, ...]
-    class_count: int
-    balance: bool
-    seed: int
-
-    def fit(
-        self, candidate: Candidate, values: np.ndarray, classes: np.ndarray, threads: int = 1
-    ) -> Classifier:
-        known, classes, counts = np.unique(classes, return_inverse=True, return_counts=True)
-        if len(known) < 2:
-            return Classifier(candidate, Recipe(), None, np.r_[known, 0][:1], self.class_count)
-        recipe = Recipe.fit(candidate.view, values, self.scales)
-        features = recipe.of_samples(values).T
-        weights = counts.mean() / counts if self.balance else np.ones(len(known))
-        kind = LEARNERS[candidate.method]
-        arrays = kind.fit(
-            Training(features, classes, weights, candidate.settings, self.seed, threads)
-        )
-        learner = kind(arrays, features.shape[1], len(known))
-        return Classifier(candidate, recipe, learner, known, self.class_count)
 
 
 def sharpen(probabilities: np.ndarray, power: float) -> np.ndarray:

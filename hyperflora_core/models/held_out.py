@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..features.layers import Layers
 from ..feedback import Feedback
 from ..parallel import map_threads
 from ..validation.folds import Folds
 from ..validation.metrics import Confusion
 from ..validation.samples import Samples
-from .classifier import Candidate, Classifier, Fitter
+from .classifier import Candidate, Classifier
+from .fitter import Fitter
 from .learner import standardisation
 
 IMPORTANCE_REGIONS = 16
@@ -26,7 +28,7 @@ class HeldOut:
     tested: np.ndarray
     truth: np.ndarray
     probabilities: np.ndarray
-    importance: np.ndarray | None  # accuracy lost per region of `band_regions`
+    importance: np.ndarray | None  # accuracy lost per region of `regions`
 
     @property
     def mapped(self) -> np.ndarray:
@@ -39,7 +41,14 @@ class HeldOut:
 
 def band_regions(band_count: int) -> list[np.ndarray]:
     """Neighbouring bands stand in for one another, so importance is measured for runs of them."""
-    return np.array_split(np.arange(band_count), min(IMPORTANCE_REGIONS, band_count))
+    count = min(IMPORTANCE_REGIONS, band_count)
+    return np.array_split(np.arange(band_count), count) if count else []
+
+
+def regions(layers: Layers) -> list[np.ndarray]:
+    """The runs of bands, then each other group as a whole."""
+    others = dict.fromkeys(layers.groups[len(layers.bands) :])
+    return [*band_regions(len(layers.bands)), *(layers.in_groups([group]) for group in others)]
 
 
 def cross_validate(
@@ -58,14 +67,14 @@ def cross_validate(
         if not len(test):
             return None
         candidate = candidates[fold]
-        values = samples.values if candidate.uses_context else samples.values[:, :1]
-        model = fitter.fit(candidate, values[train], samples.classes[train])
-        probabilities[test] = model.probabilities(model.recipe.of_samples(values[test]))
+        own = samples if candidate.uses_context else samples.without_context()
+        model = fitter.fit(candidate, own.subset(train))
+        probabilities[test] = model.probabilities_of(own.subset(test))
         if not importance:
             return None
         rng = np.random.default_rng([fitter.seed, fold])
-        some = rng.permutation(test)[:IMPORTANCE_PIXELS]
-        return _accuracy_lost(model, values[some], samples.classes[some], rng) * len(test)
+        some = own.subset(rng.permutation(test)[:IMPORTANCE_PIXELS])
+        return _accuracy_lost(model, some, fitter.layers, rng) * len(test)
 
     answers = map_threads(run, range(len(folds)), feedback)
     losses = [loss for loss in answers if loss is not None]
@@ -75,23 +84,24 @@ def cross_validate(
 
 
 def _accuracy_lost(
-    model: Classifier, values: np.ndarray, classes: np.ndarray, rng: np.random.Generator
+    model: Classifier, samples: Samples, layers: Layers, rng: np.random.Generator
 ) -> np.ndarray:
-    """Each region in turn is bridged by a straight line, or shuffled if there are few bands.
+    """Each region in turn is bridged by a straight line, or shuffled if it is no run of bands.
 
     Shuffling a stretch of a smooth spectrum would make steps that no model has ever seen.
     """
 
-    def accuracy(spectra: np.ndarray) -> float:
-        return float((model.labels(model.recipe.of_samples(spectra)) == classes).mean())
+    def accuracy(changed: np.ndarray) -> float:
+        return float((model.labels_of(replace(samples, values=changed)) == samples.classes).mean())
 
+    values, bands = samples.values, len(layers.bands)
     intact, losses = accuracy(values), []
-    for region in band_regions(values.shape[2]):
+    for region in regions(layers):
         changed = values.copy()
-        if len(region) < 3:
+        if len(region) < 3 or region[0] >= bands:
             changed[..., region] = values[rng.permutation(len(values))][..., region]
         else:
-            changed[..., region] = _bridged(values, region)
+            changed[..., region] = _bridged(values[..., :bands], region)
         losses.append(intact - accuracy(changed))
     return np.array(losses)
 

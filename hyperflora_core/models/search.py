@@ -5,17 +5,18 @@ from __future__ import annotations
 import itertools
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..feedback import Feedback
 from ..parallel import map_threads
-from ..validation.folds import Folds, Split, folds_for_choosing, nested_splits
+from ..validation.folds import Folds, Split, folds_for_choosing, nested_splits, thinned
 from ..validation.samples import Samples
 from . import LEARNERS
-from .classifier import Candidate, Fitter
+from .classifier import Candidate
+from .fitter import Fitter
 
 # The first of each list is the choice when nothing can be compared.
 AUTO_PER_PIXEL = (
@@ -25,28 +26,59 @@ AUTO_PER_PIXEL = (
     ("extra-trees", "components"),
 )
 AUTO_CONTEXT = (("extra-trees", "context"), ("svm", "context"))
+# Tables have few rows and many correlated columns. Ledoit and Wolf's estimate shrinks too much
+# for those, since the faint directions of a spectrum are the telling ones.
+AUTO_TABLE: tuple[tuple[str, str, Mapping[str, Any]], ...] = (
+    ("lda", "shapes", {"shrinkage": 0.01}),
+    ("svm", "whitened", {"svm_c": 10, "svm_width": 3}),
+    ("lda", "shapes", {"shrinkage": 0.001}),
+    ("lda", "shapes", {}),
+    ("svm", "bands", {"svm_c": 10}),
+    ("extra-trees", "bands", {}),
+)
 COMPARISON_PIXELS = 4000
 # Context blurs small plants in ways that labels drawn well inside them do not reveal,
 # so it has to earn its place.
 CONTEXT_MARGIN = 0.02
 
 
-def list_candidates(
-    method: str, context: bool, settings: Mapping[str, Any], random_draws: int, seed: int
+def candidate_for(
+    method: str, view: str, settings: Mapping[str, Any], groups: tuple[str, ...]
+) -> Candidate:
+    return Candidate(method, view, {k: settings[k] for k in LEARNERS[method].settings}, groups)
+
+
+def pixel_candidates(
+    method: str, context: bool, settings: Mapping[str, Any], groups: tuple[str, ...]
 ) -> list[Candidate]:
     """Per-pixel and context candidates in turn, so that a short time budget still tries both."""
     per_pixel = AUTO_PER_PIXEL if method == "auto" else ((method, "bands"),)
     spatial = AUTO_CONTEXT if method == "auto" else ((method, "context"),)
-    turns = itertools.zip_longest(per_pixel, spatial if context else ())
-    plain = [
-        Candidate(name, view, {key: settings[key] for key in LEARNERS[name].settings})
-        for name, view in filter(None, itertools.chain(*turns))
-    ]
+    turns = itertools.chain(*itertools.zip_longest(per_pixel, spatial if context else ()))
+    return [candidate_for(name, view, settings, groups) for name, view in filter(None, turns)]
+
+
+def table_candidates(
+    method: str, settings: Mapping[str, Any], groups: tuple[str, ...]
+) -> list[Candidate]:
+    entries = AUTO_TABLE if method == "auto" else ((method, "bands", {}),)
+    return [candidate_for(name, view, {**settings, **own}, groups) for name, view, own in entries]
+
+
+def combinations(groups: Sequence[str]) -> list[tuple[str, ...]]:
+    """Every combination, the small ones first, so that they win a tie."""
+    sizes = range(1, len(groups) + 1)
+    return [chosen for size in sizes for chosen in itertools.combinations(groups, size)]
+
+
+def with_random_settings(
+    plain: Sequence[Candidate], random_draws: int, seed: int
+) -> list[Candidate]:
     candidates, rng = list(plain), np.random.default_rng(seed)
     for base in itertools.islice(itertools.cycle(plain), 20 * random_draws):
         space = LEARNERS[base.method].search_space
         drawn = {key: values[int(rng.integers(len(values)))] for key, values in space.items()}
-        candidate = Candidate(base.method, base.view, {**base.settings, **drawn})
+        candidate = replace(base, settings={**base.settings, **drawn})
         if candidate not in candidates and len(candidates) < len(plain) + random_draws:
             candidates.append(candidate)
     return candidates
@@ -59,6 +91,7 @@ class Comparison:
     candidates: list[Candidate]
     scores: np.ndarray
     seconds: list[float]
+    spreads: list[float]  # the standard deviation of the last score among the folds
     near_labels: bool = False  # whether it used small blocks of its own
     skipped: int = 0
 
@@ -81,29 +114,26 @@ def compare(
     """Nested cross-validation: each fold's scores come from the other folds alone."""
     if len(candidates) == 1 or len(folds) < 3:
         unscored = np.full((len(candidates), len(folds) + 1), np.nan)
-        return Comparison(list(candidates), unscored, [0.0] * len(candidates))
-    keep = _thinned(samples.classes, fitter.seed)
+        nothing = [0.0] * len(candidates)
+        return Comparison(list(candidates), unscored, nothing, nothing)
+    keep = thinned(samples.classes, COMPARISON_PIXELS, fitter.seed)
     samples, folds = samples.subset(keep), folds.subset(keep)
     inner = folds_for_choosing(samples, folds, fitter.seed)
     splits = list(nested_splits(folds, inner))
-    scores = []
+    scores, spreads = [], []
     seconds: list[float] = []
     for index, candidate in enumerate(candidates):
         if index >= 2 and sum(seconds) > budget_seconds:
             break
         started = time.perf_counter()
         step = feedback.part(index / len(candidates), (index + 1) / len(candidates))
-        scores.append(_inner_scores(candidate, samples, splits, len(folds), fitter, step))
+        own, spread = _inner_scores(candidate, samples, splits, len(folds), fitter, step)
+        scores.append(own)
+        spreads.append(spread)
         seconds.append(time.perf_counter() - started)
         feedback.info(f"{candidate.title}: {scores[-1][-1]:.1%} in the comparison")
     tried, skipped = list(candidates[: len(scores)]), len(candidates) - len(scores)
-    return Comparison(tried, np.array(scores), seconds, inner is not folds, skipped)
-
-
-def _thinned(classes: np.ndarray, seed: int) -> np.ndarray:
-    counts = np.bincount(classes).clip(min=1)
-    shares = np.maximum(COMPARISON_PIXELS / len(classes), 30 / counts)
-    return np.random.default_rng(seed).random(len(classes)) < shares[classes]
+    return Comparison(tried, np.array(scores), seconds, spreads, inner is not folds, skipped)
 
 
 def _inner_scores(
@@ -113,18 +143,21 @@ def _inner_scores(
     fold_count: int,
     fitter: Fitter,
     feedback: Feedback,
-) -> np.ndarray:
+) -> tuple[np.ndarray, float]:
+    samples = samples if candidate.uses_context else samples.without_context()
     classes = samples.classes
     weights = 1 / np.bincount(classes)[classes] if fitter.balance else np.ones(len(classes))
 
     def run(split: Split) -> np.ndarray:
-        model = fitter.fit(candidate, samples.values[split.train], classes[split.train])
+        model = fitter.fit(candidate, samples.subset(split.train))
         sums = np.zeros((2, fold_count + 1))
         for outer, test in split.tests.items():
             if len(test):
-                right = model.labels(model.recipe.of_samples(samples.values[test])) == classes[test]
+                right = model.labels_of(samples.subset(test)) == classes[test]
                 sums[:, outer] = weights[test] @ right, weights[test].sum()
         return sums
 
-    hits, totals = np.sum(list(map_threads(run, splits, feedback)), axis=0)
-    return hits / totals.clip(min=1e-9)
+    hits, totals = np.array(list(map_threads(run, splits, feedback))).swapaxes(0, 1)
+    tested = totals[:, -1] > 0
+    spread = np.std(hits[tested, -1] / totals[tested, -1], ddof=1) if tested.sum() > 1 else 0.0
+    return hits.sum(axis=0) / totals.sum(axis=0).clip(min=1e-9), float(spread)

@@ -47,10 +47,17 @@ class LearnerSettings:
     )
     svm_gamma = Number(
         "SVM: gamma",
-        "For standardised features. Empty uses 1 over their number.",
+        "For standardised features. Empty uses 1 over their number times the kernel width.",
         limits=(1e-6, 100),
         advanced=True,
     ).optional()
+    svm_width = Number(
+        "SVM: kernel width",
+        "Instead of gamma, whatever the number of features. Wider gives smoother boundaries.",
+        limits=(0.01, 1000),
+        default=1,
+        advanced=True,
+    )
     neighbours = Integer(
         "KNN: number of neighbours",
         "How many of the most similar training pixels vote.",

@@ -15,7 +15,7 @@ STEEPNESS = 2.0  # of the step from a margin to odds; the classifier calibrates 
 class Svm(Learner):
     name = "svm"
     title = "Support vector machine (SVM)"
-    settings = ("svm_kernel", "svm_c", "svm_gamma")
+    settings = ("svm_kernel", "svm_c", "svm_gamma", "svm_width")
     search_space = {"svm_c": (1, 10, 100, 1000), "svm_gamma": (None, 0.0003, 0.001, 0.003, 0.03)}
 
     @classmethod
@@ -24,7 +24,7 @@ class Svm(Learner):
 
         settings = training.settings
         mean, spread = standardisation(training.features)
-        gamma = settings["svm_gamma"] or 1 / len(mean)
+        gamma = settings["svm_gamma"] or 1 / (settings["svm_width"] * len(mean))
         machine = SVC(
             kernel=settings["svm_kernel"],
             C=settings["svm_c"],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ..feedback import Feedback
@@ -12,14 +12,15 @@ from ..parallel import core_count
 from ..validation.folds import Folds, random_folds
 from ..validation.metrics import Confusion
 from ..validation.samples import Samples
-from .classifier import Candidate, Classifier, Fitter, fit_sharpness, sharpen
+from .classifier import Candidate, Classifier, fit_sharpness, sharpen
+from .fitter import Fitter
 from .held_out import HeldOut, cross_validate
 from .search import Comparison, compare
 
 
 @dataclass(frozen=True)
 class Study:
-    """Classifiers and their evidence by role: "pixel", and "context" if that was chosen."""
+    """Classifiers and their evidence by role: "pixel", and "context" if a spatial one won."""
 
     samples: Samples
     folds: Folds
@@ -48,6 +49,8 @@ class Study:
             "balanced": self.fitter.balance,
             "seed": self.fitter.seed,
         }
+        if self.fitter.plan:
+            summary["selection"] = asdict(self.fitter.plan)
         for role, held_out in self.evidence.items():
             figures = held_out.confusion.headline()
             summary[role] = {name: x for name, x in figures.items() if math.isfinite(x)}
@@ -67,7 +70,7 @@ def conduct(
     random_split: int,
 ) -> Study:
     """Compare, validate and fit. `random_split` is a number of folds, or 0 for none."""
-    split = 0.5 if len(candidates) > 1 else 0.0
+    split = max(1 - 3 / len(candidates), 0.5) if len(candidates) > 1 else 0.0
     comparison = compare(
         candidates, samples, folds, fitter, budget_seconds, feedback.part(0, split)
     )
@@ -76,15 +79,17 @@ def conduct(
             f"The time for comparing ran out with {comparison.skipped} candidates untried."
         )
     winner = comparison.choose(context)
-    roles = {"context": context, "pixel": "off"} if winner.uses_context else {"pixel": context}
+    spatial = winner.is_spatial and samples.places is not None
+    roles = {"context": context, "pixel": "off"} if spatial else {"pixel": context}
     classifiers, evidence = {}, {}
     for index, (role, rule) in enumerate(roles.items()):
         step = feedback.part(split, 1).part(index / len(roles), (index + 1) / len(roles))
-        by_fold = [comparison.choose(rule, fold) for fold in range(len(folds))]
+        choices = [comparison.choose(rule, fold) for fold in (*range(len(folds)), -1)]
+        *by_fold, final = [c.without_texture() if index else c for c in choices]
         held_out = cross_validate(
             by_fold, samples, folds, fitter, step.part(0, 0.8), importance and index == 0
         )
-        model = fitter.fit(comparison.choose(rule), samples.values, samples.classes, core_count())
+        model = fitter.final().fit(final, samples, core_count())
         power = fit_sharpness(held_out.probabilities, held_out.truth) if len(folds) else 1.0
         classifiers[role] = replace(model, sharpness=power)
         evidence[role] = replace(held_out, probabilities=sharpen(held_out.probabilities, power))

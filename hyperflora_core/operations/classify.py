@@ -2,10 +2,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import counted
+from ..errors import UserError, counted, listing
 from ..feedback import Feedback
 from ..io.staging import Staging
 from ..parameters import Choice, ModelFile, RasterOutput, Rasters, Result
@@ -36,8 +37,8 @@ class Classify(Operation):
     model = ModelFile("Species model", "Written by 'Train species classifier'.")
     context = Choice(
         "Spatial context",
-        "Context holds only at the pixel size of the training images. Where the size differs or "
-        "is unknown, Automatic uses the per-pixel model that is stored in the same file.",
+        "Context and texture hold only at the pixel size of the training images. Where the size "
+        "differs or is unknown, Automatic uses the per-pixel model in the same file.",
         options={
             "auto": "Automatic",
             "on": "On (the pixel size is as in training)",
@@ -60,7 +61,7 @@ class Classify(Operation):
     results = (
         Result("classified_pixels", "Pixels that were given a class", int),
         Result("unclassified_pixels", "Pixels with no data", int),
-        Result("used_context", "Whether spatial context was used", bool),
+        Result("used_context", "Whether spatial context or texture was used", bool),
         Result("maps", "Every species map that was written", Rasters),
     )
 
@@ -69,6 +70,11 @@ class Classify(Operation):
         from ..io.scene import build_scenes
 
         model = load_model(Path(self.model.path))
+        if model.radiometry is None or (model.extras and not model.features):
+            raise UserError(
+                f"{self.model.name} was trained on table columns that an image does not have: "
+                f"{listing(model.extras, 4)}. Use 'Extract samples' and 'Classify samples'."
+            )
         cubes = [open_cube(source, staging, self.crs) for source in self.input]
         scenes = build_scenes(cubes, model.bands, model.radiometry, feedback)
         files = {name: _per_scene(path, scenes) for name, path in self.destinations().items()}
@@ -80,13 +86,14 @@ class Classify(Operation):
         classified, used_context = 0, False
         for index, scene in enumerate(scenes):
             classifier = self._classifier_for(scene, model, feedback)
+            scene = replace(scene, features=model.features_for(classifier))
             paths = {name: staging.path(paths[index]) for name, paths in files.items()}
             step = feedback.part(index / len(scenes), (index + 1) / len(scenes))
             count = _map_scene(scene, model, classifier, paths, step)
             if not count:
                 feedback.warn(f"{scene.name} holds no data, so its map is empty.")
             classified += count
-            used_context |= classifier.candidate.uses_context
+            used_context |= classifier is not model.classifiers["pixel"]
         unclassified = sum(cube.grid.height * cube.grid.width for cube in cubes) - classified
         feedback.info(f"Mapped {counted(classified, 'pixel')}; {unclassified:,} have no data.")
         return {
@@ -120,7 +127,7 @@ def _scale_warning(model: SpeciesModel, size: float | None, context_dropped: boo
     if context_dropped:
         accuracy = model.validation.get("pixel", {}).get("overall_accuracy")
         scored = f" (held-out accuracy in training: {accuracy:.1%})" if accuracy else ""
-        text += f" The per-pixel model{scored} was used instead of the one with spatial context."
+        text += f" The per-pixel model{scored} was used instead of the one with spatial features."
         if not (size and model.pixel_size):
             text += " If the size is the same, set 'Spatial context' (--context) to on."
     return (
@@ -152,7 +159,7 @@ def _map_scene(
     recipe, legend = classifier.recipe, model.legend
     soft = {"confidence": ["confidence"], "probabilities": legend.names}
     soft = {name: bands for name, bands in soft.items() if name in paths}
-    held = 0 if recipe.projection is None else recipe.feature_count(len(model.bands))
+    held = recipe.held_layers(scene.layer_count)
     tiling = scene.tiling(held + (8 * len(legend) if soft else 0), recipe.halo)
     tags = {
         IMAGE_TAG: "/".join(scene.paths[0].absolute().parts[-2:]),
@@ -166,7 +173,8 @@ def _map_scene(
             for name, bands in soft.items()
         }
         for tile, (positions, shares) in tiling.map(
-            lambda tile: classifier.map(*scene.read(tile.grown(recipe.halo)), bool(soft)), feedback
+            lambda tile: classifier.map(*scene.layers(tile.grown(recipe.halo)), bool(soft)),
+            feedback,
         ):
             class_map.write(tile, positions)
             classified += int((positions >= 0).sum())

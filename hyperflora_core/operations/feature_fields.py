@@ -162,18 +162,7 @@ def sensor_of(parts: Sequence[Part], bands: BandSet) -> Sensor:
     return Sensor.of_bands(bands, cube.name, reach[parts[0].bands])
 
 
-class FeatureFields:
-    features = Choice(
-        "Features",
-        "What the learner sees of each pixel. The presets are after the studies in the manual.",
-        options={name: preset.title for name, preset in PRESETS.items()},
-    )
-    feature_groups = Names(
-        "Features: your own mix",
-        f"Any of {listing(MODEL_GROUPS)}, instead of the preset's.",
-        default=[],
-        advanced=True,
-    )
+class FeatureSettings:
     indices = indices_parameter("Empty takes those of the preset.")
     formulas = formulas_parameter()
     components = Integer(
@@ -183,15 +172,18 @@ class FeatureFields:
     texture_window = window_parameter("Texture: window", advanced=True)
     texture_levels = levels_parameter("Texture: grey levels")
 
-    def feature_set(
-        self, scenes: Sequence[Scene], bands: BandSet, feedback: Feedback
+    def feature_set_of(
+        self,
+        groups: Sequence[str],
+        index_set: str,
+        scenes: Sequence[Scene],
+        bands: BandSet,
+        feedback: Feedback,
     ) -> FeatureSet:
         """Naming indices or texture wavelengths adds their group."""
         from ..features.feature_set import FeatureSet, GreyBand
         from ..io.spread_pixels import reflectance_factor
 
-        preset = PRESETS[self.features]
-        groups = known_names(self.feature_groups, MODEL_GROUPS, "feature group") or preset.groups
         features = FeatureSet(
             bands,
             spectra="spectra" in groups,
@@ -202,9 +194,7 @@ class FeatureFields:
         parts = [part for scene in scenes for part in scene.parts]
         sensor = sensor_of(parts, bands)
         if "indices" in groups or self.indices or self.formulas:
-            indices = chosen_indices(
-                self.indices, self.formulas, preset.index_set, sensor, feedback
-            )
+            indices = chosen_indices(self.indices, self.formulas, index_set, sensor, feedback)
             needed = any(index.formula.needs_reflectance for index in indices)
             factor = reflectance_factor(parts, feedback) if needed else 1.0
             fixed = _fixed_indices(indices, factor, parts, sensor)
@@ -218,6 +208,27 @@ class FeatureFields:
             rgb = (GreyBand(sensor.reference(band), 0, white) for band in colour_bands(sensor))
             features = replace(features, colour_bands=tuple(rgb))
         return features
+
+
+class FeatureFields(FeatureSettings):
+    features = Choice(
+        "Features",
+        "What the learner sees of each pixel. The presets are after the studies in the manual.",
+        options={name: preset.title for name, preset in PRESETS.items()},
+    )
+    feature_groups = Names(
+        "Features: your own mix",
+        f"Any of {listing(MODEL_GROUPS)}, instead of the preset's.",
+        default=[],
+        advanced=True,
+    )
+
+    def feature_set(
+        self, scenes: Sequence[Scene], bands: BandSet, feedback: Feedback
+    ) -> FeatureSet:
+        preset = PRESETS[self.features]
+        own = known_names(self.feature_groups, MODEL_GROUPS, "feature group")
+        return self.feature_set_of(own or preset.groups, preset.index_set, scenes, bands, feedback)
 
 
 def _fixed_indices(

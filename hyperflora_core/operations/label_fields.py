@@ -20,11 +20,11 @@ def labels_parameter(purpose: str) -> FeaturesOrRasters:
     )
 
 
-def class_field_parameter() -> Parameter[str | None]:
+def class_field_parameter(of: str = "labels") -> Parameter[str | None]:
     return Column(
         "Class field",
         "Names or whole numbers. Empty takes a field called class, species, label or code.",
-        of="labels",
+        of=of,
     ).optional()
 
 

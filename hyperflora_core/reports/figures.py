@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -26,6 +26,7 @@ STYLE: Any = {
     "grid.color": "#ececec",
 }
 CURVE_POINTS = 300
+GREEN, ORANGE = "#2e7d52", "#d55e00"
 
 
 def _address(figure: Figure) -> str:
@@ -73,7 +74,7 @@ def importance(bands: BandSet, regions: Sequence[np.ndarray], losses: np.ndarray
         ordered = np.sort(x[region])
         for run in np.split(ordered, np.flatnonzero(np.diff(ordered) > 3 * spacing) + 1):
             centre, width = (run.min() + run.max()) / 2, np.ptp(run) + spacing
-            axes.bar(centre, 100 * loss, width, color="#2e7d52", edgecolor="white")
+            axes.bar(centre, 100 * loss, width, color=GREEN, edgecolor="white")
     axes.set_ylabel("Accuracy lost (points)")
     return _address(figure)
 
@@ -92,4 +93,40 @@ def class_curves(legend: Legend, curves: Sequence[Curves | None]) -> str:
     limits = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02)}
     roc.set(title="ROC", xlabel="False positive rate", ylabel="Recall", **limits)
     precision.set(title="Precision and recall", xlabel="Recall", ylabel="Precision", **limits)
+    return _address(figure)
+
+
+@mpl.rc_context(STYLE)
+def selected_bands(
+    bands: BandSet, quartiles: np.ndarray, scores: np.ndarray, kept: np.ndarray
+) -> str:
+    figure, lower, x = _spectral_figure(bands, 4.6)
+    lower.set_position((0.08, 0.11, 0.9, 0.33))
+    upper = figure.add_axes((0.08, 0.5, 0.9, 0.48), sharex=lower)
+    gaps = _gaps(x)
+    broken, (low, median, high) = np.insert(x, gaps, np.nan), np.insert(quartiles, gaps, np.nan, 1)
+    upper.fill_between(broken, low, high, color=GREEN, alpha=0.15, linewidth=0)
+    upper.plot(broken, median, color=GREEN)
+    upper.plot(x[kept], quartiles[1, kept], "o", color=ORANGE, markersize=5)
+    upper.set_ylabel("Reflectance")
+    upper.tick_params(labelbottom=False)
+    lower.vlines(x, 0, scores, color="#b5c0b9")
+    lower.vlines(x[kept], 0, scores[kept], color=ORANGE, linewidth=2)
+    lower.set_ylabel("Score")
+    return _address(figure)
+
+
+@mpl.rc_context(STYLE)
+def kept_curve(
+    counts: np.ndarray, curves: Mapping[str, np.ndarray], kept: int, classes: bool
+) -> str:
+    figure = Figure((9, 3.2))
+    axes = figure.add_axes((0.08, 0.16, 0.9, 0.8), xscale="log")
+    for (title, scores), colour in zip(curves.items(), (GREEN, "#0072b2")):
+        axes.plot(counts, 100 * scores if classes else scores, "o-", color=colour, label=title)
+    axes.axvline(kept, color=ORANGE, linestyle="--", label="Kept")
+    axes.set_xticks(counts, map(str, counts))
+    axes.minorticks_off()
+    axes.set(xlabel="Number of features", ylabel="Accuracy (%)" if classes else "R²")
+    axes.legend(frameon=False)
     return _address(figure)

@@ -30,5 +30,6 @@ def render(template: str, **content: Any) -> str:
     environment.filters.update(
         percent=_formatter(".1%"), decimal=_formatter(".3f"), count=_formatter(","), listing=listing
     )
+    environment.filters["capitalise"] = lambda text: text[:1].upper() + text[1:]
     page = environment.get_template(template)
     return page.render(version=__version__, date=datetime.date.today(), **content)

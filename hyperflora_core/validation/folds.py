@@ -16,7 +16,7 @@ TARGET_BLOCKS = 50
 
 @dataclass(frozen=True)
 class Folds:
-    """`protocol` is "polygons", "blocks", "random", or "none" if nothing can be held out."""
+    """`protocol` is "polygons", "blocks", "groups", "random" or, with nothing held out, "none"."""
 
     protocol: str
     fold_of: np.ndarray  # -1 for samples that always train
@@ -104,6 +104,34 @@ def random_folds(classes: np.ndarray, count: int, seed: int) -> Folds:
     return Folds("random", fold_of, fold_of == np.arange(count)[:, None], np.arange(len(classes)))
 
 
+def grouped_folds(target: np.ndarray, groups: np.ndarray, count: int, seed: int) -> Folds:
+    """Whole groups, dealt so that the folds are alike in their classes or measured values."""
+    if target.dtype.kind == "f":
+        testable = np.full(len(target), len(np.unique(groups)) > 1)
+        strata = np.searchsorted(np.quantile(target, (0.25, 0.5, 0.75)), target)
+    else:
+        spread_out = _in_several_groups(target, groups)
+        testable, strata = np.isin(target, spread_out) & (len(spread_out) > 1), target
+    fold_of = np.full(len(target), -1)
+    if testable.any():
+        fold_of[testable] = _deal(strata[testable], groups[testable], count, seed)
+    members = fold_of == np.arange(fold_of.max() + 1)[:, None]
+    return Folds("groups" if testable.any() else "none", fold_of, members, groups)
+
+
+def thinned(classes: np.ndarray, limit: int, seed: int) -> np.ndarray:
+    """About `limit` of the samples, but some of every class."""
+    counts = np.bincount(classes).clip(min=1)
+    shares = np.maximum(limit / len(classes), 30 / counts)
+    return np.random.default_rng(seed).random(len(classes)) < shares[classes]
+
+
+def neighbourhoods(points: np.ndarray) -> np.ndarray:
+    """The block of each point, among about fifty that hold any. Points are in any unit."""
+    positions = (points - points.min(axis=0)) * (2**15 / (np.ptp(points, axis=0).max() or 1))
+    return _blocks(positions, _block_size(positions, 0))
+
+
 def _blocks(positions: np.ndarray, size: int) -> np.ndarray:
     return np.unique(positions // size, axis=0, return_inverse=True)[1].ravel()
 
@@ -125,12 +153,10 @@ def _buffered(
 ) -> Folds:
     from scipy.spatial import KDTree
 
-    classes = samples.classes
-    testable = np.isin(classes, _in_several_groups(classes, groups))
-    fold_of = np.full(len(classes), -1)
-    if len(np.unique(classes[testable])) < 2:
-        return Folds("none", fold_of, np.empty((0, len(classes)), bool), groups)
-    fold_of[testable] = _deal(classes[testable], groups[testable], count, seed)
+    folds = grouped_folds(samples.classes, groups, count, seed)
+    if not len(folds):
+        return folds
+    fold_of, testable = folds.fold_of, folds.fold_of >= 0
     shielded = []
     for fold in range(fold_of.max() + 1):
         tree = KDTree(samples.positions[fold_of == fold])

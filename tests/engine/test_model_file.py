@@ -67,7 +67,7 @@ def test_a_damaged_model_is_refused(member, change):
 
 def test_a_newer_model_asks_for_an_update():
     newer = rewritten(
-        "model.json", lambda text: json.dumps({**json.loads(text), "format_version": 2})
+        "model.json", lambda text: json.dumps({**json.loads(text), "format_version": 3})
     )
     with pytest.raises(UserError, match="Update the plugin"):
         model_file.load_model(newer)

@@ -20,10 +20,13 @@ from rasterio.features import rasterize
 from scipy import ndimage
 
 from hyperflora_core import Feedback, run
+from hyperflora_core.features.layers import Layers
 from hyperflora_core.io.model_file import load_model
 from hyperflora_core.models import LEARNERS
-from hyperflora_core.models.classifier import Candidate, Fitter
+from hyperflora_core.models.classifier import Candidate
+from hyperflora_core.models.fitter import Fitter
 from hyperflora_core.models.held_out import cross_validate
+from hyperflora_core.spectra.bands import BandSet
 from hyperflora_core.validation.folds import random_folds
 from hyperflora_core.validation.samples import Samples
 
@@ -126,8 +129,9 @@ def test_importance_finds_the_one_telling_stretch_of_the_spectrum():
     values[:, 0, 21:23] += 3 * classes[:, None]
     samples = Samples(values, classes, classes, np.zeros((1000, 2)), (), False, 1000, 1, None)
     candidates = [Candidate("lda", "bands", {"shrinkage": None})] * 3
+    fitter = Fitter(Layers(BandSet(np.arange(64), 64, None)), 2)
     held_out = cross_validate(
-        candidates, samples, random_folds(classes, 3, 0), Fitter((), 2, False, 0), Feedback(), True
+        candidates, samples, random_folds(classes, 3, 0), fitter, Feedback(), True
     )
     assert held_out.importance[5] > 0.3
     assert np.delete(held_out.importance, 5).max() < 0.03

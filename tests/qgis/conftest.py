@@ -47,6 +47,13 @@ def survey(plugin, tmp_path_factory):
         "MODEL": model,
     }
     processing.run("hyperflora:trainclassifier", training)
+    rows = [f"{'ab'[n % 2]},{n // 4},{n % 2 + n / 100},{n % 7 / 9},{n % 5}" for n in range(40)]
+    table, sample_model = folder / "samples.csv", str(folder / "samples.hfmodel")
+    table.write_text("\n".join(["stage,plot,550,670,vi_a", *rows]))
+    processing.run(
+        "hyperflora:trainsampleclassifier",
+        {"INPUT": str(table), "FIELD": "stage", "METHOD": "lda", "MODEL": sample_model},
+    )
     (folder / "leaves.csv").write_text(
         "wavelength,a,b\n" + "".join(f"{nm},0.1,0.2\n" for nm in range(350, 1100))
     )
@@ -61,6 +68,8 @@ def survey(plugin, tmp_path_factory):
         plots=files["PLOTS"],
         truth=files["TRUTH"],
         model=model,
+        table=str(table),
+        sample_model=sample_model,
     )
 
 

@@ -114,6 +114,22 @@ CASES = {
         {"INPUT": "cube", "MODEL": "model", "OUTPUT": TEMPORARY},
         lambda r: r["CLASSIFIED_PIXELS"] == 40_000 and r["MAPS"] == [r["OUTPUT"]],
     ),
+    "selectfeatures": (
+        {"INPUT": "labels", "IMAGES": "cube", "KEEP": 4, "TABLE": TEMPORARY},
+        lambda r: len(r["SELECTED"]) == 4 and QgsVectorLayer(r["TABLE"]).featureCount() == 30,
+    ),
+    "comparemodels": (
+        {"INPUT": "table", "FIELD": "stage", "METHODS": [3, 4], "REPORT": TEMPORARY},
+        lambda r: (r["COMPARED"], r["CHOSEN_FEATURES"]) == (6, ["spectra"]),
+    ),
+    "trainsampleclassifier": (
+        {"INPUT": "table", "FIELD": "stage", "GROUP": "plot", "METHOD": 5, "MODEL": TEMPORARY},
+        lambda r: r["KAPPA"] == 1,
+    ),
+    "classifysamples": (
+        {"INPUT": "table", "MODEL": "sample_model"},
+        lambda r: next(QgsVectorLayer(r["OUTPUT"]).getFeatures())["predicted"] == "a",
+    ),
     "assessmap": ({"INPUT": "truth", "LABELS": "labels"}, lambda r: r["OVERALL_ACCURACY"] > 0.95),
     "diversitymap": (
         {

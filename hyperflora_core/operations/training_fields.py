@@ -1,0 +1,201 @@
+"""The fields and steps that training on pixels, training on tables and comparing share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import UserError, listing
+from ..feedback import Feedback
+from ..io.staging import Staging
+from ..legend import name_key
+from ..models import LEARNERS
+from ..parameters import Choice, Flag, Integer, Number, Parameter, SelectionFile
+from ..selection import SELECTORS, Plan
+from ..selection.selector import DEFAULT_KEPT
+from .base import seed_parameter
+
+if TYPE_CHECKING:
+    from ..models.classifier import Candidate
+    from ..models.dataset import Dataset
+    from ..models.fitter import Fitter
+    from ..models.training import Study
+
+METHODS = {name: kind.title for name, kind in LEARNERS.items()}
+SELECTOR_TITLES = {name: kind.title for name, kind in SELECTORS.items()}
+
+
+def method_parameter(help: str) -> Choice:
+    return Choice("Method", help, options={"auto": "Automatic", **METHODS})
+
+
+def folds_parameter() -> Integer:
+    return Integer("Validation: number of folds", limits=(3, 10), default=5, advanced=True)
+
+
+def budget_parameter(default: float) -> Number:
+    return Number(
+        "Time for comparing",
+        "No further learner or setting is started after this. Final training comes on top.",
+        limits=(0, 86400),
+        unit="seconds",
+        default=default,
+        advanced=True,
+    )
+
+
+def keep_parameter(label: str, advanced: bool) -> Parameter[int | None]:
+    return Integer(
+        label,
+        f"Empty lets CARS and RFECV decide, and keeps {DEFAULT_KEPT} otherwise. By group, it "
+        "counts for each group.",
+        limits=(1, 5000),
+        advanced=advanced,
+    ).optional()
+
+
+def step_parameter() -> Number:
+    return Number(
+        "Selection: share eliminated in each round",
+        "For RFE and RFECV. 0 eliminates one feature a round, which is slow.",
+        limits=(0, 0.5),
+        default=0.1,
+        advanced=True,
+    )
+
+
+class Learning:
+    selector = Choice(
+        "Selection: method",
+        "Keeps only the best bands or features, chosen anew in each fold. Automatic selects "
+        "forward if a number to keep is given, and otherwise keeps all.",
+        options={"auto": "Automatic", **SELECTOR_TITLES},
+        advanced=True,
+    )
+    keep = keep_parameter("Selection: number to keep", advanced=True)
+    elimination_step = step_parameter()
+    balance = Flag(
+        "Balance the classes",
+        "Rare classes weigh as much as common ones. More of them are found, and more falsely.",
+        advanced=True,
+    )
+    search = Integer(
+        "Random search: settings to try",
+        "Tries this many random settings beside those below.",
+        limits=(0, 500),
+        default=0,
+        advanced=True,
+    )
+    folds = folds_parameter()
+    seed = seed_parameter()
+
+    if TYPE_CHECKING:
+        time_budget: float
+        model: Path | None
+        report: Path | None
+
+    def fitter(self, dataset: Dataset) -> Fitter:
+        from ..models.fitter import Fitter
+
+        selector = "forward" if self.selector == "auto" and self.keep else self.selector
+        return Fitter(
+            dataset.layers,
+            len(dataset.legend),
+            self.balance,
+            self.seed,
+            dataset.features.components if dataset.features else 0,
+            None
+            if selector == "auto"
+            else Plan(selector, self.keep, self.elimination_step, self.seed),
+        )
+
+    def study(
+        self,
+        dataset: Dataset,
+        candidates: Sequence[Candidate],
+        fitter: Fitter,
+        feedback: Feedback,
+        context: str = "off",
+        random_split: int = 0,
+    ) -> Study:
+        from ..models.search import with_random_settings
+        from ..models.training import conduct
+
+        return conduct(
+            with_random_settings(candidates, self.search, self.seed),
+            dataset.samples,
+            dataset.folds,
+            fitter,
+            feedback,
+            context=context,
+            budget_seconds=self.time_budget,
+            importance=self.report is not None,
+            random_split=random_split,
+        )
+
+    def deliver(
+        self,
+        dataset: Dataset,
+        study: Study,
+        feedback: Feedback,
+        staging: Staging,
+        template: str = "training.html",
+    ) -> dict[str, Any]:
+        """Write the model and the report, and return the headline figures."""
+        from ..io.model_file import save_model
+
+        model = dataset.model(study)
+        kept = len(study.chosen.recipe.layers_used(len(dataset.layers)))
+        everything = study.chosen.candidate.groups == dataset.groups
+        if everything and kept < study.fitter.usual_count / 2:
+            feedback.warn(
+                f"The model keeps {kept} features where the folds kept about "
+                f"{study.fitter.usual_count:.0f}, so their accuracy may not hold for it. Give the "
+                "number to keep (--keep)."
+            )
+        if self.model:
+            save_model(model, staging.path(self.model))
+        confusion, chosen = study.held_out.confusion, study.chosen.candidate
+        accuracy = f"{confusion.overall_accuracy:.1%}" if confusion.total else "not measured"
+        feedback.info(f"Model: {chosen.title}. Held-out accuracy: {accuracy}.")
+        if self.report:
+            from ..reports.training import training_report
+
+            html = training_report(template, model, dataset, study, feedback.warnings)
+            staging.path(self.report).write_text(html, encoding="utf-8")
+        return {**confusion.headline(), "chosen_method": chosen.method}
+
+
+class StoredSelection:
+    selection = SelectionFile(
+        "Selection: file",
+        "From 'Select the best bands or features'. The model uses just the features in it.",
+        advanced=True,
+    ).optional()
+
+    def with_stored_selection(self, fitter: Fitter, dataset: Dataset, feedback: Feedback) -> Fitter:
+        """A selection that may have seen these samples is made anew in each fold."""
+        from ..io.selection_file import load_selection
+
+        if self.selection is None:
+            return fitter
+        if fitter.plan:
+            raise UserError(
+                "Give either a selection file (--selection) or a method and number to select "
+                "(--selector, --keep), not both."
+            )
+        stored = load_selection(Path(self.selection.path))
+        source = listing(next(iter(dataset.inputs.values())), 2)
+        kept = dataset.layers.locate(stored.kept, source, self.selection.name)
+        exempt = tuple(sorted(set(dataset.layers.groups.tolist()) - set(stored.groups)))
+        shared = {*map(name_key, stored.classes)} & {*map(name_key, dataset.legend.names)}
+        if shared and len(kept) == len(dataset.layers.in_groups(stored.groups)):
+            feedback.warn(
+                f"{source} holds only the selected features, so the selection cannot be tested. "
+                "If it was made from these samples, the accuracy is overstated: train on the data "
+                "with all features."
+            )
+        plan = replace(stored.plan, seed=fitter.seed) if shared else None
+        return replace(fitter, plan=plan, exempt=exempt, stored=kept)
