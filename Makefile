@@ -70,6 +70,8 @@ bench: setup
 	.venv/bin/python benchmarks/accuracy.py
 	.venv/bin/python benchmarks/mapping.py
 	.venv/bin/python benchmarks/preparing.py
+	.venv/bin/python benchmarks/features.py
+	.venv/bin/python benchmarks/meadow.py
 	.venv/bin/python benchmarks/interfaces.py
 
 clean:

@@ -120,7 +120,7 @@ def _middle_range(layer: QgsRasterLayer, band: int) -> tuple[float, float]:
 
 
 def style_index(layer: QgsRasterLayer) -> None:
-    _style_ramp(layer, 1, "RdYlGn", *_middle_range(layer, 1))
+    _style_ramp(layer, 1, "BrBG", *_middle_range(layer, 1))
 
 
 def style_texture(layer: QgsRasterLayer) -> None:

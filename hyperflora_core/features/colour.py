@@ -17,7 +17,8 @@ NAMES = [
 def _brightness(values: np.ndarray, white: float) -> tuple[np.ndarray, np.ndarray]:
     """From 0 to 1, and its bin."""
     brightness = np.nan_to_num(values.astype(float) / white, copy=False).clip(0, 1)
-    return brightness, np.minimum((brightness * BINS).astype(np.intp), BINS - 1)
+    # Stored whole numbers often lie exactly on a step, and float32 must not put them below it.
+    return brightness, np.minimum((brightness * BINS + 1e-5).astype(np.intp), BINS - 1)
 
 
 def sums(pixels: np.ndarray, white: float) -> np.ndarray:

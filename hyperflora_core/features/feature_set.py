@@ -15,6 +15,7 @@ from . import colour, columns
 from .formula import Formula
 from .indices import MAX_INDICES, Calculator
 from .moments import MOMENTS, moments
+from .ranges import tame
 from .sensor import Sensor
 from .texture import MEASURES, Texture
 
@@ -25,7 +26,7 @@ MAX_TEXTURE_BANDS = 64
 
 
 class FixedIndex(NamedTuple):
-    """Values are held between `low` and `high`, and are `typical` where undefined."""
+    """Values are compressed beyond `low` and `high`, and are `typical` where undefined."""
 
     name: str
     formula: str
@@ -156,7 +157,7 @@ class FeatureSet:
         indices[:] = self._calculator(core[self._calculator.bands], self.to_reflectance)
         for layer, index in zip(indices, self.indices):
             np.copyto(layer, index.typical, where=np.isnan(layer))
-            layer.clip(index.low, index.high, out=layer)
+            tame(layer, index.low, index.high)
         if self.moments:
             shapes[:] = np.nan_to_num(moments(core), copy=False)
         values, valid = (_trimmed(array, halo - self.halo) for array in (values, valid))

@@ -24,3 +24,11 @@ def grey_range(values: np.ndarray, extremes: np.ndarray | None = None) -> tuple[
         return 0.0, 1.0
     low, high = np.clip([float(known.min()), float(known.max())], *fence(values)).tolist()
     return (low, high) if high > low else (low, low + max(abs(low), 1.0))
+
+
+def tame(values: np.ndarray, low: float, high: float) -> None:
+    """Compress what lies beyond a fence. The order stays, since a rare class may lie out there."""
+    beyond = (values < low) | (values > high)
+    far, spread = values[beyond].astype(float), (high - low) / (1 + 2 * FENCE) or 1
+    edge = far.clip(low, high)
+    values[beyond] = edge + np.sign(far - edge) * spread * np.log1p(np.abs(far - edge) / spread)

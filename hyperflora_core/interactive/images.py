@@ -62,5 +62,8 @@ def describe(image: Image) -> dict[str, Any]:
     """The bands, with the range of each one's stored values for a display stretch."""
     cube = cube_of(image)
     stored = (cube.sample.pixels - cube.offsets) / cube.gains
-    limits = [np.percentile(band[np.isfinite(band)], (1, 99)) if np.isfinite(band).any() else (0, 1) for band in stored.T]
+    limits = [
+        np.percentile(band[np.isfinite(band)], (1, 99)) if np.isfinite(band).any() else (0, 1)
+        for band in stored.T
+    ]
     return {**curve_axis(cube.axis), "limits": np.array(limits, float)}

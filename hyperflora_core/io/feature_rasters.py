@@ -33,4 +33,8 @@ def write_features(
         bands_held=len(source.axis),
         kind=SHAPES,
     )
+    # Whole lines read and write faster than squares, for as long as their halo is a small part.
+    lines = replace(features, halo=0)
+    if lines.in_lines and lines.tiling().tiles[0].height >= 8 * source.halo:
+        features = lines
     write_cube(features, path, feedback, names, tags)

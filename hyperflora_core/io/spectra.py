@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import UserError
+from ..features.columns import group_of
 from ..parameters import Source, Table
 from ..spectra.axis import Axis
 from ..spectra.bands import nanometres_per_unit
@@ -175,7 +176,9 @@ def _table(source: Source, encoding: str) -> list[Spectra]:
     """Wavelengths run down a column with a spectrum in each other one, or along the header."""
     columns = tables.read_table(source, encoding, headerless=True)
     titles = {
-        t: re.fullmatch(r"(?i)[a-z_ ]{0,11}(\d+(?:[.,]\d+)?) ?(?:nm|[uµ]m)?", t) for t in columns
+        t: re.fullmatch(r"(?i)[a-z_ ]{0,11}(\d+(?:[.,]\d+)?) ?(?:nm|[uµ]m)?", t)
+        for t in columns
+        if group_of(t) in ("spectra", None)
     }
     across = {title: float(match[1].replace(",", ".")) for title, match in titles.items() if match}
     down = next((t for t in columns if WAVELENGTH_TITLE.search(t)), None)

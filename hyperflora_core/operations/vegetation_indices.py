@@ -61,7 +61,7 @@ class VegetationIndices(Operation):
                 if name != "all"
             ),
             *(
-                f"{name}{other.get(name, '')} = {text.replace('*', ' * ')} ({source})"
+                f"{name}{other.get(name, '')} = {text.replace('*', ' * ')} ({source})."
                 for name, text, source in CATALOGUE.values()
             ),
         ]

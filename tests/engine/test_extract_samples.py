@@ -160,6 +160,12 @@ def test_shapes_on_scans_need_to_name_their_image(scans):
     )
 
 
+def test_a_sample_table_is_a_spectral_library(scans):
+    run("extract-samples", folder="scans", indices="EVI2", output="table.csv")
+    run("import-spectra", input="table.csv", output="library.csv")
+    assert list(read_csv("library.csv"))[-6:] == ["vi_EVI2", *map(str, NM)]
+
+
 def test_mistakes_are_named():
     cube = write_raster("cube.tif", image())
     Path("t.csv").write_text("a,b\n1,2\n")

@@ -95,7 +95,14 @@ def test_a_division_by_almost_zero_cannot_dominate_a_model():
     values = VALUES.copy()
     values[0, 0, :2] = 0, 1e-20
     features, scene = build(values, indices="R800 / R400")
-    assert computed(features, scene).max() < 100
+    assert computed(features, scene).max() < 1000
+
+
+def test_rare_plants_among_soil_keep_their_differences():
+    values = 0.3 + VALUES / 100
+    values[100, 0, :2] = 0.6, 0.7
+    ratio = computed(*build(values, indices="SR"))[0]
+    assert ratio[0, 1] > ratio[0, 0] > ratio[1:].max()
 
 
 def test_formulas_with_constants_refuse_an_unknown_scale():

@@ -21,8 +21,12 @@ from hyperflora_core.io.pairing import image_named
 
 
 def rois(*regions):
-    body = "".join(f'<Region name="r{i}" color="0,128,255">{r}</Region>' for i, r in enumerate(regions))
-    Path("rois.xml").write_text(f'<?xml version="1.0"?><RegionsOfInterest>{body}</RegionsOfInterest>')
+    body = "".join(
+        f'<Region name="r{i}" color="0,128,255">{r}</Region>' for i, r in enumerate(regions)
+    )
+    Path("rois.xml").write_text(
+        f'<?xml version="1.0"?><RegionsOfInterest>{body}</RegionsOfInterest>'
+    )
     return "rois.xml"
 
 
@@ -55,7 +59,9 @@ def test_every_kind_of_roi_lands_on_a_georeferenced_image():
         image=cube,
         rois=rois(
             geometry(f"<Polygon>{holed}</Polygon>"),
-            geometry(f"<Polygon>{ring(pixel_box(20, 20, 3, 3))}</Polygon>", CRS.from_epsg(32633).to_wkt()),
+            geometry(
+                f"<Polygon>{ring(pixel_box(20, 20, 3, 3))}</Polygon>", CRS.from_epsg(32633).to_wkt()
+            ),
             geometry("<Point><Coordinates>30.5 7.5</Coordinates></Point>"),
             geometry("<LineString><Coordinates>1.5 40.5 5.5 40.5</Coordinates></LineString>"),
             "<PixelDef><SpatialRef>dims=60,60</SpatialRef><Coordinates>50 1 51 1 50 9</Coordinates></PixelDef>",
@@ -63,9 +69,14 @@ def test_every_kind_of_roi_lands_on_a_georeferenced_image():
     )
     expected = [
         pixel_box(3, 2, 10, 10) - pixel_box(5, 4, 2, 2),
-        *(pixel_box(*box) for box in [(20, 20, 3, 3), (7, 30, 1, 1), (40, 1, 1, 5), (1, 50, 1, 2), (9, 50, 1, 1)]),
+        *(
+            pixel_box(*box)
+            for box in [(20, 20, 3, 3), (7, 30, 1, 1), (40, 1, 1, 5), (1, 50, 1, 2), (9, 50, 1, 1)]
+        ),
     ]
-    assert shapely.normalize(shapely.union_all(labels["geometry"])).equals(shapely.union_all(expected))
+    assert shapely.normalize(shapely.union_all(labels["geometry"])).equals(
+        shapely.union_all(expected)
+    )
     assert labels["class"].tolist() == ["r0", "r1", "r2", "r3", "r4", "r4"]
     assert (labels["crs"], set(labels["image"])) == ("EPSG:32633", {None})
 
@@ -110,7 +121,9 @@ def test_damaged_roi_files_never_crash(data):
 def test_an_adopted_layer_keeps_its_codes_and_other_fields():
     shapes, _ = stripe_boxes()
     kinds, names = [7] * 4 + [9] * 7 + [np.nan], ["Stipa"] * 4 + ["bare soil"] * 7 + [None]
-    layer = write_vector("in.shp", shapes, id=range(12), kind=kinds, cover=names, Species=list("abcdefghijkl"))
+    layer = write_vector(
+        "in.shp", shapes, id=range(12), kind=kinds, cover=names, Species=list("abcdefghijkl")
+    )
     labels = imported(input=layer, field="kind")
     assert labels["class"].tolist() == names
     np.testing.assert_array_equal(labels["code"], kinds)
@@ -129,10 +142,19 @@ def test_plants_and_species_pass_from_the_labels_to_the_diversity_map():
         outputs = run("diversity-map", input=classify(cube)[1]["output"], **options)
         return outputs["richness"], round(outputs["vegetation_cover"], 2)
 
-    assert diversity(["moss", "dead moss", "x"], [True, True, False], ["Bryum", "Bryum", ""]) == (1, 0.67)
+    assert diversity(["moss", "dead moss", "x"], [True, True, False], ["Bryum", "Bryum", ""]) == (
+        1,
+        0.67,
+    )
     assert diversity(["moss", "rock", "x"], [True, True, False], ["", "", ""]) == (2, 0.67)
-    assert diversity(["moss", "rock", "x"], [True, True, False], ["", "", ""], exclude="rock") == (1, 0.33)
-    assert diversity(["moss", "rock", "x"], [True, True, False], ["", "", ""], exclude="none") == (3, 1)
+    assert diversity(["moss", "rock", "x"], [True, True, False], ["", "", ""], exclude="rock") == (
+        1,
+        0.33,
+    )
+    assert diversity(["moss", "rock", "x"], [True, True, False], ["", "", ""], exclude="none") == (
+        3,
+        1,
+    )
 
 
 def test_the_plant_field_is_not_taken_for_class_codes():

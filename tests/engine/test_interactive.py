@@ -44,7 +44,12 @@ def wkb(shapes):
 
 
 def sheet(source, shapes, classes):
-    return {"image": source, "ids": list(range(len(shapes))), "classes": list(classes), "shapes": wkb(shapes)}
+    return {
+        "image": source,
+        "ids": list(range(len(shapes))),
+        "classes": list(classes),
+        "shapes": wkb(shapes),
+    }
 
 
 def test_arrays_cross_the_pipe_whole():
@@ -54,7 +59,9 @@ def test_arrays_cross_the_pipe_whole():
     assert (got["a"][1], got["array"]) == (3, "é")
 
 
-@pytest.mark.parametrize("options", [{}, {"tiled": True, "compress": "deflate"}, {"driver": "ENVI"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"tiled": True, "compress": "deflate"}, {"driver": "ENVI"}]
+)
 @pytest.mark.parametrize("step", [1, 2, 3, 7])
 def test_a_thinned_cube_gives_the_middle_pixels(options, step):
     values = np.random.default_rng(step).integers(1, 9999, (4, 50, 61)).astype("uint16")
@@ -108,7 +115,9 @@ def test_library_matches_are_ranked_as_spectral_ranks_them(data):
     entry = library_matches(str(path), None, "raw")["matches"][7]
     found = library_matches(str(path), {**entry, "y": entry["y"] * 0.5}, "raw")["matches"]
     library = spectral.envi.open(next(path.parent.glob("*.hdr")), path).spectra[:, ~entry["bad"]]
-    angles = np.degrees(spectral.spectral_angles(library[None, 7:8].astype(float), library.astype(float)))
+    angles = np.degrees(
+        spectral.spectral_angles(library[None, 7:8].astype(float), library.astype(float))
+    )
     assert found[0]["name"] == entry["name"]
     np.testing.assert_allclose([m["angle"] for m in found], np.sort(angles.ravel())[:20], atol=1e-3)
 
@@ -133,7 +142,9 @@ def test_the_wand_takes_the_connected_patch_in_sun_and_shade():
 @pytest.mark.parametrize("seed", range(5))
 def test_counts_equal_a_plain_count_of_pixel_centres(seed):
     rng = np.random.default_rng(seed)
-    shapes = [shapely.Point(centre(*rng.uniform(0, 90, 2))).buffer(rng.uniform(2, 35)) for _ in range(8)]
+    shapes = [
+        shapely.Point(centre(*rng.uniform(0, 90, 2))).buffer(rng.uniform(2, 35)) for _ in range(8)
+    ]
     classes = rng.integers(3, size=8)
     x, y = PLACE @ (np.indices((90, 90))[::-1] + 0.5)
     inside = np.array([shapely.contains_xy(shape, x, y) for shape in shapes])
@@ -144,7 +155,12 @@ def test_counts_equal_a_plain_count_of_pixel_centres(seed):
 
 
 def test_labels_that_touch_are_one_place_and_those_outside_are_none():
-    shapes = [pixel_box(0, 0, 4, 4), pixel_box(0, 4, 4, 4), pixel_box(20, 0, 2, 2), pixel_box(-9, 0, 2, 2)]
+    shapes = [
+        pixel_box(0, 0, 4, 4),
+        pixel_box(0, 4, 4, 4),
+        pixel_box(20, 0, 2, 2),
+        pixel_box(-9, 0, 2, 2),
+    ]
     counted = count_labels([sheet(image("cube.tif", stripes()[0]), shapes, [0] * 4)])
     assert counted == {"classes": [[0, 2, 36]], "empty": 1}
 
@@ -164,7 +180,9 @@ def test_jeffries_matusita_approaches_the_formula_for_two_known_normals():
     first, second = (rng.normal(0, v**0.5, (20_000, 3)) for v in variances)
     mean = variances.mean(axis=0)
     distance = (step**2 / mean).sum() / 8 + np.log(mean.prod() / variances.prod() ** 0.5) / 2
-    assert jeffries_matusita(first, second + step) == pytest.approx(2 - 2 * np.exp(-distance), abs=0.02)
+    assert jeffries_matusita(first, second + step) == pytest.approx(
+        2 - 2 * np.exp(-distance), abs=0.02
+    )
 
 
 @pytest.mark.parametrize("pixels", [1, 2, 5, 20, 100])
@@ -181,11 +199,16 @@ def test_wrong_labels_are_listed_and_right_ones_are_not(steppe):
     innocent = check_labels([sheet(source, labels["geometry"], classes)])
     assert len(innocent["odd"]) <= len(classes) // 20
     assert len(innocent["pairs"]) == len(set(classes)) * (len(set(classes)) - 1) // 2
-    soil, grass = (np.flatnonzero(labels["class"] == name)[0] for name in ("Bare soil", labels["class"][0]))
+    soil, grass = (
+        np.flatnonzero(labels["class"] == name)[0] for name in ("Bare soil", labels["class"][0])
+    )
     swapped = classes.copy()
     swapped[[soil, grass]] = classes[[grass, soil]]
     odd = check_labels([sheet(source, labels["geometry"], swapped)])["odd"]
-    assert {(row, like) for row, _, like in odd[:2]} == {(soil, classes[soil]), (grass, classes[grass])}
+    assert {(row, like) for row, _, like in odd[:2]} == {
+        (soil, classes[soil]),
+        (grass, classes[grass]),
+    }
 
 
 def test_the_preview_maps_the_view_and_points_to_the_unlabelled_class():
