@@ -298,9 +298,15 @@ class Choices(Names):
     """Several of `options`, as for `Choice`."""
 
     def __init__(
-        self, label: str, help: str, *, options: Mapping[str, str], default: list[str]
+        self,
+        label: str,
+        help: str,
+        *,
+        options: Mapping[str, str],
+        default: list[str],
+        advanced: bool = False,
     ) -> None:
-        super().__init__(label, help, default=default)
+        super().__init__(label, help, default=default, advanced=advanced)
         self.options = options
 
     def parse(self, value: Any) -> list[str]:

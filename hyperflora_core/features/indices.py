@@ -87,6 +87,13 @@ def resolve(requests: Sequence[str]) -> list[Index]:
 def available(indices: Sequence[Index], sensor: Sensor, feedback: Feedback) -> list[Index]:
     """Those that the sensor has the bands for. Only members of a set may be left out."""
     reasons = {index.name: sensor.shortfall(index.formula.references) for index in indices}
+    unscaled = [x.name for x in indices if x.optional and x.formula.needs_reflectance]
+    if not sensor.scaled and (unscaled := [name for name in unscaled if not reasons[name]]):
+        feedback.warn(
+            f"Left out, since they need reflectance and the scale of {sensor.name} is unknown: "
+            f"{listing(unscaled, 80)}. Calibrate it, or state its scale (set-bands --scale)."
+        )
+        indices = [index for index in indices if index.name not in unscaled]
     kept = [index for index in indices if not reasons[index.name]]
     lacking = [index for index in indices if reasons[index.name]]
 

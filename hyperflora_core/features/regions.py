@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,12 @@ from .sensor import Sensor
 from .texture import MEASURES, Texture
 
 INFRARED_NM = 700
+
+
+class Measured(NamedTuple):
+    pixels: int
+    spectrum: np.ndarray
+    features: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -64,13 +71,8 @@ class RegionFeatures:
         visible = nm is not None and nm[band] < INFRARED_NM
         return 0.0, self.white * (1 if visible else 2) / self.to_reflectance
 
-    def of(
-        self, tiles: Iterable[tuple[np.ndarray, np.ndarray]]
-    ) -> tuple[int, np.ndarray, np.ndarray]:
-        """The number of pixels, their mean spectrum, and the features.
-
-        Each tile has a halo, and is its values and the mask of the region's pixels that have data.
-        """
+    def of(self, tiles: Iterable[tuple[np.ndarray, np.ndarray]]) -> Measured:
+        """From tiles with a halo: their values, and the region's pixels that have data."""
         halo, texture = self.halo, self.texture
         count, total, colours = 0, np.zeros(len(self.sensor.numbers)), np.zeros((3, 23))
         shape = len(self.texture_bands), len(texture.shifts), texture.levels, texture.levels
@@ -93,4 +95,4 @@ class RegionFeatures:
             colour.of_means(colours / max(count, 1)) if self.colour_bands else [],
             *(texture.of_counts(counts)[list(self.measures)] for counts in pairs),
         ]
-        return count, mean, np.concatenate(row)
+        return Measured(count, mean, np.concatenate(row))

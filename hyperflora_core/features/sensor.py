@@ -25,6 +25,7 @@ class Sensor:
     wavelengths: np.ndarray | None
     usable: np.ndarray
     tolerance: np.ndarray | float = TOLERANCE_NM
+    scaled: bool = True  # whether its values can be turned into reflectance
 
     @classmethod
     def of_axis(cls, axis: Axis, name: str, tolerance: float = TOLERANCE_NM) -> Sensor:

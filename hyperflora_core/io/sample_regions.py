@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import shapely
 
 from ..errors import UserError, listing
+from ..features.regions import Measured, RegionFeatures
 from ..feedback import Feedback
+from ..parallel import map_threads
 from ..tiling import Tile, cut
 from . import envi
 from .labels import at_least_a_pixel
@@ -21,6 +25,9 @@ from .vectors import Layer, burn
 
 IMAGE_FIELDS = ("image", "file", "filename", "file_name", "file name", "image_name", "scan", "path")
 TILE_VALUES = 2**22
+NEIGHBOURHOOD = 64  # pixels
+
+Pixels = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -29,12 +36,14 @@ class Region:
     scene: Scene
     shape: shapely.Geometry | None = None  # in pixels; None is the whole scene
 
-    def tiles(self, halo: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    @cached_property
+    def area(self) -> Tile:
+        whole = self.scene.grid.whole
+        return whole if self.shape is None else _pixels_around(self.shape).overlap(whole) or whole
+
+    def tiles(self, halo: int, read: Callable[[Tile], Pixels]) -> Iterator[Pixels]:
         """Values with a halo, and the mask of the region's pixels that have data."""
-        area = self.scene.grid.whole
-        if self.shape is not None:
-            area = _pixels_around(self.shape).overlap(area) or area
-        part = self.scene.parts[0]
+        area, part = self.area, self.scene.parts[0]
         pixels = TILE_VALUES // len(part.bands)
         size = (max(pixels // area.width, 8), area.width)
         if part.cube.block[1] < part.cube.grid.width:
@@ -43,8 +52,37 @@ class Region:
             tile = piece.moved(area.row, area.column).grown(halo)
             inside = np.True_ if self.shape is None else burn([self.shape], [0], tile) == 0
             if inside.any():
-                values, valid = self.scene.read(tile)
+                values, valid = read(tile)
                 yield values, valid & inside
+
+
+def measure(
+    regions: Sequence[Region], features: RegionFeatures, feedback: Feedback
+) -> Iterator[tuple[Region, Measured]]:
+    """Small regions that lie close together share one read, since each costs whole blocks."""
+    batches: dict[object, list[Region]] = {}
+    for number, region in enumerate(regions):
+        row, column, *sides = region.area
+        cell = id(region.scene), row // NEIGHBOURHOOD, column // NEIGHBOURHOOD
+        batches.setdefault(cell if max(sides) <= NEIGHBOURHOOD else number, []).append(region)
+
+    def work(batch: list[Region]) -> list[tuple[Region, Measured]]:
+        read = batch[0].scene.read if len(batch) == 1 else _read_once(batch, features.halo)
+        return [(region, features.of(region.tiles(features.halo, read))) for region in batch]
+
+    return chain.from_iterable(map_threads(work, list(batches.values()), feedback))
+
+
+def _read_once(regions: Sequence[Region], halo: int) -> Callable[[Tile], Pixels]:
+    corners = np.hstack([region.area.window for region in regions]).T[:, ::-1]
+    held = Tile.around(corners).grown(halo)
+    values, valid = regions[0].scene.read(held)
+
+    def read(tile: Tile) -> Pixels:
+        where = tile.within(held).slices
+        return values[(..., *where)], valid[where]
+
+    return read
 
 
 def _pixels_around(shape: shapely.Geometry) -> Tile:

@@ -34,12 +34,17 @@ def spread_pixels(parts: Sequence[Part], bands: np.ndarray) -> np.ndarray:
     return np.hstack([*known, *map_threads(read, jobs)], dtype=np.float32)
 
 
-def reflectance_factor(parts: Sequence[Part], feedback: Feedback) -> float:
-    """From the parts' common units to reflectance, judged by an image of middling brightness."""
+def typical_part(parts: Sequence[Part]) -> Part:
+    """One of middling brightness, by which the scale of all is judged."""
     levels = {
         index: float(np.median(np.abs(pixels).mean(axis=1))) * part.scale
         for index, part in enumerate(parts)
         if (pixels := part.cube.sample_pixels(part.bands)).size
     }
-    middle = parts[sorted(levels, key=levels.__getitem__)[len(levels) // 2]]
+    return parts[sorted(levels, key=levels.__getitem__)[len(levels) // 2] if levels else 0]
+
+
+def reflectance_factor(parts: Sequence[Part], feedback: Feedback) -> float:
+    """From the parts' common units to reflectance."""
+    middle = typical_part(parts)
     return middle.cube.needed_scale(feedback) / middle.scale

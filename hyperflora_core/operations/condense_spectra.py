@@ -86,7 +86,8 @@ class CondenseSpectra(Operation):
         write_features(source, saved.components.names, compute, path, feedback, saved.tags)
         self._write_loadings(saved, staging)
         share = float(saved.components.shares.sum())
-        feedback.info(f"{len(saved.components.names)} components hold {share:.2%} of the variance.")
+        kind = "noise-adjusted variance" if saved.components.method == "mnf" else "variance"
+        feedback.info(f"Where they were fitted, these components hold {share:.2%} of the {kind}.")
         return {"variance_share": share}
 
     def _fit(self, scene: Scene, feedback: Feedback) -> Components:

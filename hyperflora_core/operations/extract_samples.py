@@ -81,10 +81,9 @@ class ExtractSamples(Operation, SampleFeatureFields):
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
         import numpy as np
 
-        from ..io.sample_regions import Region, regions_under
+        from ..io.sample_regions import Region, measure, regions_under
         from ..io.scene import build_scenes
         from ..io.vectors import write_layer
-        from ..parallel import map_threads
 
         sources = self._images()
         table, images, whole = self._table(list(sources), feedback)
@@ -109,9 +108,8 @@ class ExtractSamples(Operation, SampleFeatureFields):
             and len(names) + len(table.columns) > GEOPACKAGE_COLUMNS
         ):
             raise UserError(f"A GeoPackage cannot hold {len(names):,} features. Write a CSV file.")
-        answers = map_threads(lambda r: features.of(r.tiles(features.halo)), regions, feedback)
         rows: dict[int, tuple[int, str, np.ndarray]] = {}
-        for (count, mean, values), region in zip(answers, regions):
+        for region, (count, mean, values) in measure(regions, features, feedback):
             # Where images overlap, the one that shows most of the sample.
             if count > rows.get(region.row, (0,))[0]:
                 components = saved.components(mean) if saved else mean[:0]

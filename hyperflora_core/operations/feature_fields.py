@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import UserError, listing
+from ..features import columns
 from ..features.catalogue import SETS
 from ..features.colour import CHANNELS, WHITE
 from ..features.texture import MAX_LEVELS, MAX_WINDOW, MEASURES, Texture
 from ..feedback import Feedback
-from ..parameters import Choice, File, Formulas, Integer, Names, Number, Parameter, Ranges, Source
+from ..parameters import (
+    Choice,
+    Choices,
+    File,
+    Formulas,
+    Integer,
+    Number,
+    Parameter,
+    Ranges,
+    Source,
+)
 
 if TYPE_CHECKING:
     from ..features.feature_set import FeatureSet, FixedIndex, GreyBand
@@ -96,8 +106,20 @@ def texture_bands_parameter(label: str, advanced: bool = True) -> Ranges:
     )
 
 
-def measures_parameter(label: str) -> Names:
-    return Names(label, f"Any of {listing(MEASURES)}. Empty takes all.", default=[], advanced=True)
+def measures_parameter(label: str) -> Choices:
+    titles = {name: name.replace("_", " ").capitalize() for name in MEASURES}
+    return Choices(label, "Empty takes all.", options=titles, default=[], advanced=True)
+
+
+def groups_parameter(groups: Sequence[str]) -> Choices:
+    titles = {group: columns.GROUPS[group].capitalize() for group in groups}
+    return Choices(
+        "Features: your own mix",
+        "Instead of the preset's.",
+        options=titles,
+        default=[],
+        advanced=True,
+    )
 
 
 def white_parameter(more: str = "") -> Number:
@@ -117,15 +139,14 @@ def odd_window(window: int) -> int:
 
 
 def known_names(names: Sequence[str], offered: Sequence[str], what: str) -> list[str]:
-    text = " ".join(names).lower().replace("color", "colour")
-    words = re.sub(r"second[ -]moment|energy", "second_moment", text).split()
+    words = " ".join(names).lower().replace("color", "colour").split()
     if unknown := [word for word in words if word not in offered]:
         raise UserError(f"There is no {what} {listing(unknown)}. Choose from {listing(offered)}.")
     return list(dict.fromkeys(words))
 
 
 def chosen_measures(names: Sequence[str]) -> list[int]:
-    return list(map(MEASURES.index, known_names(names, MEASURES, "texture measure") or MEASURES))
+    return list(map(MEASURES.index, names or MEASURES))
 
 
 def colour_bands(sensor: Sensor) -> list[int]:
@@ -156,10 +177,13 @@ def sensor_of(parts: Sequence[Part], bands: BandSet) -> Sensor:
     import numpy as np
 
     from ..features.sensor import Sensor
+    from ..io.spread_pixels import typical_part
 
-    cube = parts[0].cube
+    part = typical_part(parts)
+    cube = part.cube
     reach = np.broadcast_to(Sensor.of_axis(cube.axis, cube.name).tolerance, cube.count)
-    return Sensor.of_bands(bands, cube.name, reach[parts[0].bands])
+    sensor = Sensor.of_bands(bands, cube.name, reach[part.bands])
+    return replace(sensor, scaled=cube.reflectance_scale()[0] is not None)
 
 
 class FeatureSettings:
@@ -216,19 +240,14 @@ class FeatureFields(FeatureSettings):
         "What the learner sees of each pixel. The presets are after the studies in the manual.",
         options={name: preset.title for name, preset in PRESETS.items()},
     )
-    feature_groups = Names(
-        "Features: your own mix",
-        f"Any of {listing(MODEL_GROUPS)}, instead of the preset's.",
-        default=[],
-        advanced=True,
-    )
+    feature_groups = groups_parameter(MODEL_GROUPS)
 
     def feature_set(
         self, scenes: Sequence[Scene], bands: BandSet, feedback: Feedback
     ) -> FeatureSet:
         preset = PRESETS[self.features]
-        own = known_names(self.feature_groups, MODEL_GROUPS, "feature group")
-        return self.feature_set_of(own or preset.groups, preset.index_set, scenes, bands, feedback)
+        groups = self.feature_groups or preset.groups
+        return self.feature_set_of(groups, preset.index_set, scenes, bands, feedback)
 
 
 def _fixed_indices(
@@ -265,4 +284,6 @@ def _grey_bands(chosen: list[int], parts: Sequence[Part], sensor: Sensor) -> tup
             "at most. Name single wavelengths, such as 550, 670, 800."
         )
     pixels = spread_pixels(parts, np.array(chosen))
-    return tuple(GreyBand(sensor.reference(b), *grey_range(x)) for b, x in zip(chosen, pixels))
+    # With room to spare, since the sample may miss a rare class that is darker or brighter.
+    spans = [(a - (b - a) / 4, b + (b - a) / 4) for a, b in map(grey_range, pixels)]
+    return tuple(GreyBand(sensor.reference(band), *span) for band, span in zip(chosen, spans))

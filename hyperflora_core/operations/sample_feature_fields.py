@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 from ..errors import UserError, listing
 from ..features.texture import Texture
 from ..feedback import Feedback
-from ..parameters import Choice, Names, Raster
+from ..parameters import Choice, Raster
 from . import feature_fields as shared
 
 if TYPE_CHECKING:
     from ..features.regions import RegionFeatures
+    from ..features.sensor import Sensor
     from ..io.cube import Cube
     from ..io.saved_components import SavedComponents
     from ..io.scene import Scene
@@ -37,9 +38,7 @@ class SampleFeatureFields:
     features = Choice(
         "Features", "", options={name: preset.title for name, preset in PRESETS.items()}
     )
-    feature_groups = Names(
-        "Features: your own mix", f"Any of {listing(GROUPS)}.", default=[], advanced=True
-    )
+    feature_groups = shared.groups_parameter(GROUPS)
     indices = shared.indices_parameter(
         "Empty takes the common ones, or all if all are chosen above."
     )
@@ -71,7 +70,7 @@ class SampleFeatureFields:
         from ..io.spread_pixels import reflectance_factor
 
         preset = PRESETS[self.features]
-        groups = shared.known_names(self.feature_groups, GROUPS, "feature group") or preset.groups
+        groups: Sequence[str] = self.feature_groups or preset.groups
         parts = [part for scene in scenes for part in scene.parts]
         sensor = shared.sensor_of(parts, bands)
         features = RegionFeatures(
@@ -82,17 +81,14 @@ class SampleFeatureFields:
             texture=Texture(levels=self.texture_levels),
             white=self.white,
         )
-        own = self.indices or self.formulas
-        # A preset gives what the image allows; whatever the user names must be there.
-        spectral = bands.wavelengths is not None or bool(self.feature_groups)
-        if not spectral and "indices" in groups and not own:
-            feedback.warn(f"{sensor.name} carries no wavelengths, so it has no indices or colours.")
-        if own or ("indices" in groups and spectral):
+        if not self.feature_groups:
+            groups = _possible(groups, sensor, feedback)
+        if "indices" in groups or self.indices or self.formulas:
             indices = shared.chosen_indices(
                 self.indices, self.formulas, preset.index_set, sensor, feedback
             )
             features = replace(features, indices=indices)
-        if "colour" in groups and spectral:
+        if "colour" in groups:
             features = replace(features, colour_bands=shared.colour_bands(sensor))
         if "texture" in groups or self.texture_bands:
             chosen = sensor.chosen(self.texture_bands) or sensor.spread(shared.TEXTURE_NM)
@@ -106,3 +102,18 @@ class SampleFeatureFields:
         if scaled or features.colour_bands or features.texture_bands:
             features = replace(features, to_reflectance=reflectance_factor(parts, feedback))
         return features
+
+
+def _possible(groups: Sequence[str], sensor: Sensor, feedback: Feedback) -> Sequence[str]:
+    """A preset gives what the image allows. Whatever the user names must be there."""
+    for lacking, what, needed_by in (
+        (sensor.wavelengths is None, "wavelengths", ("indices", "colour")),
+        (not sensor.scaled, "known reflectance scale", ("colour", "texture")),
+    ):
+        if lacking and (lost := [group for group in groups if group in needed_by]):
+            feedback.warn(
+                f"{sensor.name} carries no {what}, so these are left out: {listing(lost)}. See "
+                "'Set wavelengths and bad bands' (set-bands)."
+            )
+            groups = [group for group in groups if group not in lost]
+    return groups

@@ -9,7 +9,7 @@ from ..parameters import Choice, Column, ReportOutput, Result, SelectionOutput, 
 from ..selection import Plan
 from .base import Operation, seed_parameter
 from .sample_fields import AnySampling, images_parameter, samples_parameter
-from .table_fields import features_parameter, group_parameter
+from .table_fields import features_parameter, group_parameter, target_parameter
 from .training_fields import SELECTOR_TITLES, folds_parameter, keep_parameter, step_parameter
 
 if TYPE_CHECKING:
@@ -48,12 +48,7 @@ class SelectFeatures(Operation, AnySampling):
     keep = keep_parameter("Number to keep", advanced=False)
     group_field = group_parameter(advanced=True)
     features = features_parameter("For images, only groups; empty takes spectra.", advanced=True)
-    target = Choice(
-        "The field holds",
-        "Automatic takes decimals, and whole numbers that seldom repeat, for a measured value.",
-        options={"auto": "Automatic", "classes": "Classes", "value": "A measured value"},
-        advanced=True,
-    )
+    target = target_parameter()
     elimination_step = step_parameter()
     folds = folds_parameter()
     seed = seed_parameter()

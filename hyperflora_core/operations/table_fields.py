@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import UserError, counted, listing
 from ..feedback import Feedback
-from ..parameters import Column, Names, Parameter, Source
+from ..parameters import Choice, Column, Names, Parameter, Source
 from .base import encoding_parameter
 
 if TYPE_CHECKING:
@@ -42,6 +42,15 @@ def features_parameter(more: str = "", advanced: bool = False) -> Names:
         f"wavelengths and the features that HyperFlora wrote. {more}".strip(),
         default=[],
         advanced=advanced,
+    )
+
+
+def target_parameter() -> Choice:
+    return Choice(
+        "The field holds",
+        "Automatic takes decimals, and whole numbers that seldom repeat, for a measured value.",
+        options={"auto": "Automatic", "classes": "Classes", "value": "A measured value"},
+        advanced=True,
     )
 
 

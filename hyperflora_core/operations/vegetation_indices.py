@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from ..features.catalogue import ALIASES, CATALOGUE, SETS
@@ -75,6 +76,7 @@ class VegetationIndices(Operation):
 
         cube = open_cube(self.input, staging)
         sensor = Sensor.of_axis(cube.axis, cube.name, self.tolerance)
+        sensor = replace(sensor, scaled=cube.reflectance_scale()[0] is not None)
         typed = [self.index_set] * (self.index_set != "auto") + self.indices
         indices = chosen_indices(typed, self.formulas, "common", sensor, feedback)
         needed = any(index.formula.needs_reflectance for index in indices)

@@ -29,7 +29,7 @@ CURVE_POINTS = 300
 GREEN, ORANGE = "#2e7d52", "#d55e00"
 
 
-def _address(figure: Figure) -> str:
+def address(figure: Figure) -> str:
     stream = io.BytesIO()
     figure.savefig(stream, format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(stream.getvalue()).decode()
@@ -45,7 +45,7 @@ def _spectral_figure(bands: BandSet, height: float) -> tuple[Figure, Any, np.nda
     return figure, axes, x
 
 
-def _gaps(x: np.ndarray) -> np.ndarray:
+def line_breaks(x: np.ndarray) -> np.ndarray:
     """Where a line must break: at missing bands and where detectors overlap."""
     steps = np.diff(x)
     if len(x) < 20:
@@ -56,14 +56,14 @@ def _gaps(x: np.ndarray) -> np.ndarray:
 @mpl.rc_context(STYLE)
 def class_spectra(bands: BandSet, legend: Legend, quartiles: Sequence[np.ndarray]) -> str:
     figure, axes, x = _spectral_figure(bands, 3.8)
-    gaps = _gaps(x)
+    gaps = line_breaks(x)
     x = np.insert(x, gaps, np.nan)
     for item, values in zip(legend.classes, quartiles):
         low, median, high = np.insert(values, gaps, np.nan, axis=1)
         axes.fill_between(x, low, high, color=item.colour, alpha=0.15, linewidth=0)
         axes.plot(x, median, color=item.colour, linewidth=1.6)
     axes.set_ylabel("Reflectance")
-    return _address(figure)
+    return address(figure)
 
 
 @mpl.rc_context(STYLE)
@@ -76,7 +76,7 @@ def importance(bands: BandSet, regions: Sequence[np.ndarray], losses: np.ndarray
             centre, width = (run.min() + run.max()) / 2, np.ptp(run) + spacing
             axes.bar(centre, 100 * loss, width, color=GREEN, edgecolor="white")
     axes.set_ylabel("Accuracy lost (points)")
-    return _address(figure)
+    return address(figure)
 
 
 @mpl.rc_context(STYLE)
@@ -93,7 +93,7 @@ def class_curves(legend: Legend, curves: Sequence[Curves | None]) -> str:
     limits = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02)}
     roc.set(title="ROC", xlabel="False positive rate", ylabel="Recall", **limits)
     precision.set(title="Precision and recall", xlabel="Recall", ylabel="Precision", **limits)
-    return _address(figure)
+    return address(figure)
 
 
 @mpl.rc_context(STYLE)
@@ -103,7 +103,7 @@ def selected_bands(
     figure, lower, x = _spectral_figure(bands, 4.6)
     lower.set_position((0.08, 0.11, 0.9, 0.33))
     upper = figure.add_axes((0.08, 0.5, 0.9, 0.48), sharex=lower)
-    gaps = _gaps(x)
+    gaps = line_breaks(x)
     broken, (low, median, high) = np.insert(x, gaps, np.nan), np.insert(quartiles, gaps, np.nan, 1)
     upper.fill_between(broken, low, high, color=GREEN, alpha=0.15, linewidth=0)
     upper.plot(broken, median, color=GREEN)
@@ -113,7 +113,7 @@ def selected_bands(
     lower.vlines(x, 0, scores, color="#b5c0b9")
     lower.vlines(x[kept], 0, scores[kept], color=ORANGE, linewidth=2)
     lower.set_ylabel("Score")
-    return _address(figure)
+    return address(figure)
 
 
 @mpl.rc_context(STYLE)
@@ -129,4 +129,4 @@ def kept_curve(
     axes.minorticks_off()
     axes.set(xlabel="Number of features", ylabel="Accuracy (%)" if classes else "R²")
     axes.legend(frameon=False)
-    return _address(figure)
+    return address(figure)

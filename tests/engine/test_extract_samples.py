@@ -51,7 +51,7 @@ def test_every_group_equals_its_plain_version_across_tiles(monkeypatch):
     table, outputs = extract(
         input=cube,
         samples=write_vector("s.gpkg", [shape], stage=["bare"]),
-        feature_groups="spectra, moments, color",
+        feature_groups="spectra, moments, colour",
         indices="NDVI",
         texture_bands="550, 800",
         texture_levels=16,

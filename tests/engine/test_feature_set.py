@@ -1,3 +1,4 @@
+import inspect
 import json
 
 import numpy as np
@@ -22,7 +23,7 @@ VALUES = np.random.default_rng(0).uniform(0.05, 0.6, (len(NM), 14, 17)).astype("
 def build(values=VALUES, nm=NM, **settings):
     cube = Cube(Source(str(write_raster("cube.tif", values, wavelengths=nm))))
     fields = FeatureFields()
-    parameters = [p for p in vars(FeatureFields).values() if isinstance(p, Parameter)]
+    parameters = [p for _, p in inspect.getmembers(FeatureFields) if isinstance(p, Parameter)]
     fields.values = {p.name: p.check(settings.get(p.name)) for p in parameters}
     bands, radiometry = common_bands([cube])
     (scene,) = build_scenes([cube], bands, radiometry, Feedback())
@@ -87,7 +88,7 @@ def test_presets():
         == "components (10), vegetation indices (28), spectral moments (4)"
     )
     assert build(features="spectra-indices")[0].title == "spectra (150), vegetation indices (16)"
-    with pytest.raises(UserError, match="no feature group shape"):
+    with pytest.raises(UserError, match="'shape' is unknown"):
         build(feature_groups="shape")
 
 

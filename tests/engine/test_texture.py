@@ -55,14 +55,16 @@ def test_bands_are_wavelengths_or_numbers():
     default, outputs = transformed("texture", values, nm)
     assert outputs["names"][::8] == ["mean_550", "mean_670", "mean_800"]
     for bands in ("802", "4", "790-810"):
-        found, _ = transformed("texture", values, nm, bands=bands, measures="Contrast, energy")
+        found, _ = transformed(
+            "texture", values, nm, bands=bands, measures="Contrast, second_moment"
+        )
         assert list(read_bands("out.tif")) == ["contrast_800", "second_moment_800"]
         np.testing.assert_array_equal(found, default[[19, 22]])
     for settings, message in (
         ({"bands": 900}, "no good band at 900"),
         ({"window": 4}, "odd number"),
         ({"shift_x": 0, "shift_y": 0}, "with itself"),
-        ({"measures": "roughness"}, "no texture measure roughness"),
+        ({"measures": "roughness"}, "'roughness' is unknown"),
         ({"grey_range": "5"}, "grey levels do not fit"),
         ({"like": "in.tif"}, "holds no grey levels"),
     ):

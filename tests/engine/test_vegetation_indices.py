@@ -57,6 +57,8 @@ def test_the_stored_scale_does_not_matter_and_is_never_made_up():
     assert warned(outputs, "0.0001")
     np.testing.assert_allclose(list(whole.values()), list(fractions.values()), rtol=1e-3, atol=1e-5)
     assert list(indices(VALUES * 1e7, indices="NDVI")[0]) == ["NDVI"]
+    found, outputs = indices(VALUES * 1e7)
+    assert len(found) == 7 and warned(outputs, "is unknown: SAVI, EVI, ARI1")
     with pytest.raises(UserError, match="states no reflectance scale"):
         indices(VALUES * 1e7, indices="SAVI")
 

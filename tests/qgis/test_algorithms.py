@@ -96,6 +96,10 @@ CASES = {
         {"INPUT": "cube", "LOADINGS": TEMPORARY},
         lambda r: r["VARIANCE_SHARE"] > 0.9 and QgsVectorLayer(r["LOADINGS"]).featureCount() == 10,
     ),
+    "searchindices": (
+        {"INPUT": "table", "FIELD": "stage", "REPORT": TEMPORARY},
+        lambda r: r["OVERALL_ACCURACY"] > 0.3 and QgsVectorLayer(r["OUTPUT"]).featureCount(),
+    ),
     "extractsamples": (
         {"INPUT": "cube", "SAMPLES": "plots", "FEATURES": "all"},
         lambda r: QgsVectorLayer(r["OUTPUT"]).featureCount() == r["SAMPLE_COUNT"] == 16,
