@@ -41,7 +41,7 @@ class Candidate:
     def features_title(self) -> str:
         groups = " + ".join(map(group_title, self.groups))
         if self.groups == ("spectra",):
-            return VIEWS[self.view] or "bands"
+            return VIEWS[self.view] or groups
         plain = self.view == "bands" or (self.view == "shapes" and "spectra" not in self.groups)
         return groups if plain else f"{groups}, as {VIEWS[self.view]}"
 

@@ -20,7 +20,7 @@ class LearnerSettings:
         advanced=True,
     ).optional()
     leaf_size = Integer(
-        "Forests: fewest pixels in a leaf",
+        "Forests: fewest samples in a leaf",
         "Larger leaves resist wrong labels.",
         limits=(1, 1000),
         default=1,

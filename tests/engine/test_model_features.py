@@ -52,17 +52,24 @@ def patterned():
     ],
     ids=str,
 )
-def test_any_mix_of_groups_maps_whatever_the_tiling(settings, monkeypatch):
-    train(*survey(), "knn", report="r.html", **settings)
-    values, codes = stripes(bands=len(NM), seed=1)
-    values[:, 30, 30] = np.nan
-    cube = write_raster("new.tif", values, wavelengths=NM)
+def test_mapping_sees_the_features_of_training_whatever_the_tiling(settings, monkeypatch):
+    """The labels are arbitrary, so the nearest neighbour is right only if it is the pixel itself."""
+    values, boxes = stripes(bands=len(NM))[0], stripe_boxes()[0]
+    values[:, 8, 8] = np.nan
+    cube = write_raster("c.tif", values, wavelengths=NM)
+    labels = write_vector("l.gpkg", boxes, code=[1, 2] * 6)
+    train(cube, labels, "knn", neighbours=1, report="r.html", **settings)
     whole, _ = classify(cube)
-    # Where a window lies within one stripe, as those of the labels do.
-    inside = np.s_[4:-4, np.isin(np.arange(60) % 20, range(6, 14))]
-    assert np.mean(whole[inside] == codes[inside]) > 0.95
+    assert run("assess-map", input="map.tif", labels=labels)["overall_accuracy"] == 1
     monkeypatch.setattr(tiling.Tiling, "plan", small_tiles)
     assert np.mean(classify(cube)[0] == whole) > 0.999
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_presets_map_another_image(preset):
+    train(*survey(), "extra-trees", features=preset, trees=30)
+    values, codes = stripes(bands=len(NM), seed=1)
+    assert np.mean(classify(write_raster("new.tif", values, wavelengths=NM))[0] == codes) > 0.95
 
 
 def small_tiles(shape, *_):

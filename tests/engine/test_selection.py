@@ -77,7 +77,9 @@ def test_relieff_equals_the_textbook_loop():
         by_distance = [other for other in np.argsort(gaps.sum(axis=1)) if other != row]
         for position in range(4):
             mean = gaps[[other for other in by_distance if y[other] == position][:10]].mean(axis=0)
-            weights += mean * (-1 if position == y[row] else priors[position] / (1 - priors[y[row]]))
+            weights += mean * (
+                -1 if position == y[row] else priors[position] / (1 - priors[y[row]])
+            )
     scores = select(problem_of(problem.features, y), Plan("relieff")).scores
     np.testing.assert_allclose(scores, weights / 50, atol=1e-6)
 
