@@ -72,6 +72,7 @@ bench: setup
 	.venv/bin/python benchmarks/preparing.py
 	.venv/bin/python benchmarks/features.py
 	.venv/bin/python benchmarks/meadow.py
+	.venv/bin/python benchmarks/selecting.py
 	.venv/bin/python benchmarks/interfaces.py
 
 clean:
