@@ -43,6 +43,7 @@ qgis: setup demo/demo.qgz
 test: setup
 	.venv/bin/pytest tests/engine
 	$(IN_QGIS) python3 -m pytest tests/qgis
+	scripts/in-window scripts/window_tests.py
 
 # mypy and import-linter see the plugin as QGIS does: as a package called hyperflora.
 lint: zip
@@ -62,6 +63,7 @@ docs: .venv/ready
 
 screenshots: setup demo/demo.qgz
 	scripts/in-window scripts/screenshots.py
+	scripts/in-window scripts/dock_screenshots.py
 
 pins: | .venv/ready
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o $(PINS)
@@ -74,6 +76,7 @@ bench: setup
 	.venv/bin/python benchmarks/meadow.py
 	.venv/bin/python benchmarks/selecting.py
 	.venv/bin/python benchmarks/interfaces.py
+	.venv/bin/python benchmarks/docks.py
 
 clean:
 	rm -rf build dist demo .cache

@@ -99,6 +99,11 @@ class Child:
             yield line
         raise Cancelled
 
+    def unread(self) -> list[str]:
+        """What it wrote before `end`, and `lines` did not reach."""
+        self._readers[0].join(1)
+        return list(filter(None, (self._lines.get() for _ in range(self._lines.qsize()))))
+
     def end(self) -> None:
         """Kill it, and whatever it started."""
         if self.alive:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import shutil
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from qgis.core import QgsProcessingFeedback
 
+from ..hyperflora_core.messages import decode, encode
 from .child import Child, EngineError
 from .environment import engine_environment, engine_python
 
@@ -19,6 +19,21 @@ NOT_INSTALLED = (
 )
 
 
+def start_engine(module: str, *arguments: str) -> Child:
+    python = engine_python()
+    if python is None:
+        raise EngineError(NOT_INSTALLED)
+    return Child([str(python), "-m", f"hyperflora_core.{module}", *arguments], engine_environment())
+
+
+def reply_in(line: str, child: Child) -> dict[str, Any] | None:
+    """None for a stray print, which is kept for the crash report."""
+    if line.startswith('{"kind"') and line.endswith("}"):
+        return decode(line)
+    child.last_errors.append(line)
+    return None
+
+
 class Engine:
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -26,20 +41,13 @@ class Engine:
         self._wants_spare = False
         self.busy: list[Child] = []
 
-    @staticmethod
-    def _start() -> Child:
-        python = engine_python()
-        if python is None:
-            raise EngineError(NOT_INSTALLED)
-        return Child([str(python), "-m", "hyperflora_core.worker"], engine_environment())
-
     def keep_spare(self) -> None:
         """From now on, have a process waiting with its libraries loaded."""
         with self._lock:
             self._wants_spare = True
             python = engine_python()
             if self._spare is None and python and python.exists():
-                self._spare = self._start()
+                self._spare = start_engine("worker")
 
     def drop_spare(self) -> None:
         with self._lock:
@@ -58,7 +66,7 @@ class Engine:
     ) -> dict[str, Any]:
         """Blocks until the job ends. Raises `EngineError` or `Cancelled`."""
         with self._lock:
-            child = self._spare if self._spare and self._spare.alive else self._start()
+            child = self._spare if self._spare and self._spare.alive else start_engine("worker")
             self._spare = None
             self.busy.append(child)
         scratch: list[str] = []
@@ -69,34 +77,32 @@ class Engine:
             "scratch": scratch.append,
         }
         try:
-            child.send(json.dumps({"operation": operation, "arguments": arguments}))
+            child.send(encode({"operation": operation, "arguments": arguments}))
             for line in child.lines(feedback.isCanceled):
-                reply = (
-                    json.loads(line) if line.startswith('{"kind"') and line.endswith("}") else None
-                )
-                if reply is None:
-                    child.last_errors.append(line)
-                elif reply["kind"] == "result":
+                if not (reply := reply_in(line, child)):
+                    continue
+                if reply["kind"] == "result":
                     return reply["value"]
-                elif reply["kind"] == "error":
+                if reply["kind"] == "error":
                     raise EngineError(reply["value"])
-                else:
-                    handlers[reply["kind"]](reply["value"])
-            raise _crash(child, feedback)
+                handlers[reply["kind"]](reply["value"])
+            raise crash_of(child, feedback.pushConsoleInfo)
         finally:
             child.end()
             self.busy.remove(child)
+            unread = filter(None, (reply_in(line, child) for line in child.unread()))
+            scratch += [reply["value"] for reply in unread if reply["kind"] == "scratch"]
             for folder in scratch:
                 shutil.rmtree(folder, ignore_errors=True)
             if self._wants_spare:
                 self.keep_spare()
 
 
-def _crash(child: Child, feedback: QgsProcessingFeedback) -> EngineError:
+def crash_of(child: Child, log: Callable[[str], None]) -> EngineError:
     code, output = child.process.returncode, list(child.last_errors)
     last = output[-1] if output else ""
     if output:
-        feedback.pushConsoleInfo("\n".join(output))
+        log("\n".join(output))
     if "MemoryError" in last or code == -9:
         cause = "was killed or ran out of memory"
         remedy = "Close other programs, or use fewer training pixels, and run it again."

@@ -20,11 +20,13 @@ class HyperFloraPlugin:
             QgsApplication.processingRegistry().addProvider(self.provider)
 
     def initGui(self) -> None:
+        from ..ui.docks import Docks
         from ..ui.engine_bar import EngineBar
         from ..ui.menu import Menu
 
         self.initProcessing()
-        self._parts = [Menu(), EngineBar(self.engine)]
+        self.docks = Docks()
+        self._parts = [self.docks, Menu(self.docks.actions), EngineBar(self.engine)]
 
     def unload(self) -> None:
         while self._parts:

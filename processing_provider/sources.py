@@ -26,6 +26,8 @@ from qgis.core import (
 
 from ..hyperflora_core.parameters import Table
 
+BAD_BANDS = "hyperflora/bad_bands"  # a property of the layer, so the project keeps it
+
 
 def crs_text(crs: QgsCoordinateReferenceSystem) -> str | None:
     return crs.toWkt(Qgis.CrsWktVariant.Preferred) if crs.isValid() else None
@@ -33,6 +35,11 @@ def crs_text(crs: QgsCoordinateReferenceSystem) -> str | None:
 
 def _location(layer: QgsMapLayer) -> dict[str, Any]:
     return QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+
+
+def marked_bands(layer: QgsMapLayer) -> list[int]:
+    """The bands that were marked as bad in the spectra dock, counted from 1."""
+    return [int(band) for band in str(layer.customProperty(BAD_BANDS, "")).split()]
 
 
 def raster_source(layer: QgsMapLayer) -> dict[str, Any]:
@@ -52,6 +59,7 @@ def raster_source(layer: QgsMapLayer) -> dict[str, Any]:
         "title": layer.name(),
         "crs": crs_text(layer.crs()) if layer.crs() != provider.crs() else None,
         "nodata": [(span.min(), span.max()) for span in provider.userNoDataValues(1)],
+        "bad_bands": marked_bands(layer),
         "legend": [(int(c.value), c.label, c.color.name()) for c in classes if c.value % 1 == 0],
     }
 

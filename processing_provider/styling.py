@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from osgeo import gdal
@@ -25,6 +25,7 @@ from qgis.core import (
     QgsProcessingLayerPostProcessorInterface,
     QgsRasterLayer,
     QgsRendererCategory,
+    QgsSingleBandGrayRenderer,
     QgsSingleBandPseudoColorRenderer,
     QgsStyle,
     QgsSymbol,
@@ -62,21 +63,26 @@ def style_cube(layer: QgsRasterLayer) -> None:
         provider.cumulativeCut(band, 0, 0.99, layer.extent(), STATISTICS_PIXELS)[1]
         for band in bands
     )
-    _style_composite(layer, [(band, (0, 1.1 * brightest)) for band in bands])
+    show_bands(layer, bands, [(0, 1.1 * brightest)] * 3)
 
 
-def _style_composite(layer: QgsRasterLayer, ranges: list[tuple[int, tuple[float, float]]]) -> None:
+def show_bands(
+    layer: QgsRasterLayer, bands: Sequence[int], limits: Sequence[tuple[float, float]]
+) -> None:
+    """One band in grey, or three as red, green and blue, each stretched between its limits."""
     provider = layer.dataProvider()
-    renderer = QgsMultiBandColorRenderer(provider, *(band for band, _ in ranges))
     # By the setters, since the constructor does not take the stretches over from Python.
-    for (_, (low, high)), hand_over in zip(
-        ranges,
-        (
+    if len(bands) == 1:
+        renderer = QgsSingleBandGrayRenderer(provider, *bands)
+        setters = [renderer.setContrastEnhancement]
+    else:
+        renderer = QgsMultiBandColorRenderer(provider, *bands)
+        setters = [
             renderer.setRedContrastEnhancement,
             renderer.setGreenContrastEnhancement,
             renderer.setBlueContrastEnhancement,
-        ),
-    ):
+        ]
+    for hand_over, (low, high) in zip(setters, limits):
         stretch = QgsContrastEnhancement(provider.dataType(1))
         stretch.setContrastEnhancementAlgorithm(
             QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum
@@ -134,7 +140,7 @@ def style_components(layer: QgsRasterLayer) -> None:
     if layer.bandCount() < 3:
         _style_ramp(layer, 1, "Viridis", *_middle_range(layer, 1))
     else:
-        _style_composite(layer, [(band, _middle_range(layer, band)) for band in (1, 2, 3)])
+        show_bands(layer, (1, 2, 3), [_middle_range(layer, band) for band in (1, 2, 3)])
 
 
 def style_diversity(layer: QgsMapLayer) -> None:
@@ -165,7 +171,7 @@ def _symbol(layer: QgsVectorLayer, colour: str = "#ffffff") -> QgsSymbol:
 
 def style_labels(layer: QgsVectorLayer) -> None:
     if layer.isSpatial():
-        colours = {feature["class"]: feature["colour"] for feature in layer.getFeatures()}
+        colours = {f["class"]: f["colour"] for f in layer.getFeatures() if f["class"]}
         categories = [
             QgsRendererCategory(name, _symbol(layer, colour), name)
             for name, colour in sorted(colours.items())

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-import sys
-import traceback
 from pathlib import Path
 
 import processing
+from hyperflora.scripts.window import run_and_quit, start_plugin
 from qgis import utils
 from qgis.core import QgsApplication, QgsProject
-from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QDockWidget, QGroupBox, QLineEdit, QTreeView, QWidget
 
@@ -40,8 +38,7 @@ def main() -> None:
     window = iface.mainWindow()
     window.resize(1400, 880)
     engine = os.environ.pop("HYPERFLORA_PYTHON")
-    utils.loadPlugin("hyperflora")
-    utils.startPlugin("hyperflora")
+    start_plugin()
     shoot(window, "no_engine")
     os.environ["HYPERFLORA_PYTHON"] = engine
     iface.messageBar().clearWidgets()
@@ -81,16 +78,4 @@ def main() -> None:
     utils.unloadPlugin("hyperflora")
 
 
-def run_and_quit() -> None:
-    """QGIS would show an error in a dialog that nobody can close."""
-    status = 1
-    try:
-        main()
-        status = 0
-    finally:
-        if status:
-            traceback.print_exc(file=sys.__stderr__)
-        os._exit(status)
-
-
-QTimer.singleShot(1000, run_and_quit)
+run_and_quit(main)

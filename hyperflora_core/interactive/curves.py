@@ -48,9 +48,9 @@ def spectra_at(places: list[tuple[Image, list[float]]], view: str) -> list[Curve
         if pixel := pixel_at(cube, point):
             values = cube.read_values(Tile(*pixel, 1, 1), np.arange(cube.count)).ravel()
             if np.isfinite(values).any():
-                name = f"{cube.name}, column {pixel[1] + 1}, row {pixel[0] + 1}"
+                name = f"Pixel {pixel[1] + 1}, {pixel[0] + 1} of {cube.name}"
                 curve = curve_of(name, values * (scale_of(cube) or 1), cube.axis, view)
-                curve["is_reflectance"] = scale_of(cube) is not None
+                curve.update(is_reflectance=scale_of(cube) is not None, image=image["path"])
         curves.append(curve)
     return curves
 

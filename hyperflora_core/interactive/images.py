@@ -66,4 +66,8 @@ def describe(image: Image) -> dict[str, Any]:
         np.percentile(band[np.isfinite(band)], (1, 99)) if np.isfinite(band).any() else (0, 1)
         for band in stored.T
     ]
-    return {**curve_axis(cube.axis), "limits": np.array(limits, float)}
+    return {
+        **curve_axis(cube.axis),
+        "limits": np.array(limits, float),
+        "is_reflectance": scale_of(cube) is not None,
+    }

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import os
 import sys
 
 from ..errors import UserError, explaining_file_errors
@@ -42,6 +43,8 @@ class _Outdated(Exception):
 
 
 def main(role: str) -> None:
+    # One spectrum of an uncompressed GeoTIFF then reads without a whole block of every band.
+    os.environ.setdefault("GTIFF_VIRTUAL_MEM_IO", "YES")
     channel = Channel()
 
     def stop_if_outdated(kind: str, value: object) -> None:

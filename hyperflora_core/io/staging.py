@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
+import secrets
 import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -48,16 +48,17 @@ class Staging:
         """Where to write the file that will become `destination`."""
         if destination not in self._folders:
             self._refuse_input(destination)
+            folder = destination.with_name(f".hyperflora-{secrets.token_hex(6)}")
+            # Said first, so that it is cleared away whenever the process is killed.
+            self._feedback.listener("scratch", str(folder))
             try:
-                destination.parent.mkdir(parents=True, exist_ok=True)
-                folder = tempfile.mkdtemp(prefix=".hyperflora-", dir=destination.parent)
+                folder.mkdir(parents=True)
             except OSError as error:
                 raise UserError(
                     f"Cannot write in {destination.parent}: {error.strerror}. "
                     "Choose another folder."
                 ) from error
-            self._folders[destination] = Path(folder)
-            self._feedback.listener("scratch", folder)
+            self._folders[destination] = folder
         return self._folders[destination] / destination.name
 
     def _refuse_input(self, destination: Path) -> None:

@@ -171,12 +171,11 @@ def write_layer(layer: Layer, destination: Path, staging: Staging) -> None:
 
 def set_default_style(package: Path, layer: str, qml: str) -> None:
     """For a layer without geometry, in the table where QGIS keeps a GeoPackage's styles."""
-    texts = ("f_table_catalog", "f_table_schema", "f_geometry_column", "styleSLD", "description")
-    row = {**dict.fromkeys(texts, ""), "f_table_name": layer, "styleName": layer, "styleQML": qml}
-    columns = [*(np.array([text], object) for text in row.values()), np.array([True])]
-    pyogrio.raw.write(
-        package, None, columns, [*row, "useAsDefault"], layer="layer_styles", append=True
-    )
+    blank = "f_table_catalog f_table_schema f_geometry_column styleSLD description owner ui"
+    texts = {**dict.fromkeys(blank.split(), ""), "f_table_name": layer, "styleName": layer}
+    row = {name: np.array([text], object) for name, text in {**texts, "styleQML": qml}.items()}
+    row.update(useAsDefault=np.array([True]), update_time=np.array(["now"], "datetime64[s]"))
+    pyogrio.raw.write(package, None, [*row.values()], [*row], layer="layer_styles", append=True)
 
 
 def _geometry_type(geometries: np.ndarray | None) -> str | None:

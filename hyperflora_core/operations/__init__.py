@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import pkgutil
 
 from ..errors import UserError, listing
@@ -14,7 +13,8 @@ from .base import GROUPS, Operation
 def all_operations() -> dict[str, type[Operation]]:
     for module in pkgutil.iter_modules(__path__):
         if not module.ispkg:
-            importlib.import_module(f".{module.name}", __name__)
+            # Not importlib: QGIS forgets on unloading only the modules that came through here.
+            __import__(f"{__name__}.{module.name}")
     order = list(GROUPS)
     found = sorted(
         Operation.__subclasses__(), key=lambda kind: (order.index(kind.group), kind.step)

@@ -58,7 +58,10 @@ def steps():
     seen["outcome"], seen["progress"] = wait_for_the_outcome()
     menus = {action.text(): action.menu() for action in utils.iface.rasterMenu().actions()}
     seen["menu"] = [
-        a.text() for group in menus["HyperFlora"].actions() for a in group.menu().actions()
+        a.text()
+        for group in menus["HyperFlora"].actions()
+        if group.menu()
+        for a in group.menu().actions()
     ]
     seen["bands"] = describe_a_header_in_the_dialog()
     seen["unloaded"] = utils.unloadPlugin("hyperflora")

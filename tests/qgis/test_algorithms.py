@@ -104,6 +104,13 @@ CASES = {
         {"INPUT": "cube", "SAMPLES": "plots", "FEATURES": "all"},
         lambda r: QgsVectorLayer(r["OUTPUT"]).featureCount() == r["SAMPLE_COUNT"] == 16,
     ),
+    "importlabels": (
+        {"INPUT": "labels", "FIELD": "code", "OUTPUT": TEMPORARY},
+        lambda r: (
+            r["LABELS"] == QgsVectorLayer(r["OUTPUT"]).featureCount()
+            and "Bare soil" in r["CLASSES"]
+        ),
+    ),
     "trainclassifier": (
         {
             "INPUT": "cube",
