@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from qgis.PyQt.QtCore import QLineF, QPointF, QRectF, Qt
@@ -92,10 +93,10 @@ class Chart:
         )
         self.area = self.frame.adjusted(line + widest + 10, line * 0.6, -line, -2 * line - 6)
 
-    def across(self, x: np.ndarray | float) -> np.ndarray:
+    def across(self, x: np.ndarray | float) -> Any:
         return self.area.left() + np.subtract(x, self.x[0]) / np.ptp(self.x) * self.area.width()
 
-    def down(self, y: np.ndarray | float) -> np.ndarray:
+    def down(self, y: np.ndarray | float) -> Any:
         return self.area.bottom() - np.subtract(y, self.y[0]) / np.ptp(self.y) * self.area.height()
 
     def values_at(self, point: QPointF) -> tuple[float, float]:

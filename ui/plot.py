@@ -214,7 +214,8 @@ class Plot(QLabel):
         """As PNG or SVG, in black on white and with a key."""
         font = self.font()
         font.setPixelSize(13)
-        entries = [(item, item.name) for item in (*self.lines, *self.shades)]
+        drawn: list[Line | Shade] = [*self.lines, *self.shades]
+        entries = [(item, item.name) for item in drawn]
         chart = replace(
             self.chart(),
             frame=QRectF(0, 0, *EXPORT_SIZE).adjusted(8, 4, 0, -4),

@@ -105,7 +105,7 @@ def _pixels_under(cube: Cube, wkb: bytes, rivals: tuple[bytes, ...]) -> tuple[in
     spectra = np.concatenate(found)
     valid = np.isfinite(spectra[:, ~cube.unreliable_bands]).all(axis=1)
     chosen = np.random.default_rng(0).permutation(np.flatnonzero(valid))[:PIXELS_PER_LABEL]
-    return round(count * valid.mean()) if len(valid) else 0, spectra[chosen]
+    return round(count * valid.mean()) if len(spectra) else 0, spectra[chosen]
 
 
 def _box(shape: shapely.Geometry, whole: Tile) -> Tile | None:

@@ -94,7 +94,8 @@ def most_uncertain(doubt: np.ndarray) -> np.ndarray:
     """Rows and columns, well apart. Areas count, since the rim of every plant is uncertain."""
     around = ndimage.uniform_filter(doubt, max(min(doubt.shape) // 100, 2) * 2 + 1, mode="constant")
     around[doubt == 0] = 0
-    apart, found = max(min(doubt.shape) // 12, 2), []
+    apart = max(min(doubt.shape) // 12, 2)
+    found: list[tuple[Any, Any]] = []
     while len(found) < PLACES and around.max() > 0.01:
         row, column = np.unravel_index(around.argmax(), around.shape)
         found.append((row, column))

@@ -95,10 +95,10 @@ def test_marked_bands_become_gaps_and_leave_the_model(desk):
     desk.draw_boxes()
     spectra, plot = desk.spectra, desk.spectra.plot
     pin(desk, (3, 40))
-    spectra.marking.trigger()
+    spectra.controls.marking.trigger()
     drag(plot, [at(plot, 900), at(plot, 950)])
     drag(plot, [at(plot, 940), at(plot, 950)])
-    spectra.marking.trigger()
+    spectra.controls.marking.trigger()
     desk.settle()
     assert plot.shades[0].spans == ((895, 935),)
     assert all(
@@ -120,9 +120,9 @@ def test_marked_bands_become_gaps_and_leave_the_model(desk):
             "MODEL": str(model),
         },
     )
-    spectra.model.trigger()
+    spectra.controls.model.trigger()
     assert plot.shades[1].spans == ((395, 895), (935, 995))
-    spectra.shade_model(desk.image.source())
+    spectra.controls.shade_model(desk.image.source())
     assert len(plot.shades) == 1 and "cube.tif" in spectra.status.text()
 
 
@@ -133,8 +133,8 @@ def test_one_click_shows_a_band_or_a_composite(desk):
     stretch = desk.image.renderer().contrastEnhancement()
     assert (stretch.minimumValue(), stretch.maximumValue()) == pytest.approx((0.2, 0.5), abs=0.01)
     for command, nm in (
-        (desk.spectra.true_colour, [640, 550, 470]),
-        (desk.spectra.infrared, [800, 660, 550]),
+        (desk.spectra.controls.true_colour, [640, 550, 470]),
+        (desk.spectra.controls.infrared, [800, 660, 550]),
     ):
         command.trigger()
         assert [NM[band - 1] for band in desk.image.renderer().usesBands()] == nm
@@ -144,7 +144,7 @@ def test_an_image_without_wavelengths_is_plotted_by_band(desk):
     desk.add_image(nm=[])
     pin(desk, (3, 9))
     assert (desk.spectra.plot.titles[0], desk.spectra.plot.chart().x) == ("Band", (1, 60))
-    desk.spectra.true_colour.trigger()
+    desk.spectra.controls.true_colour.trigger()
     assert "carries no wavelengths" in desk.spectra.status.text()
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 from qgis import utils
@@ -13,26 +11,21 @@ from qgis.PyQt.QtGui import QResizeEvent
 from qgis.PyQt.QtWidgets import (
     QBoxLayout,
     QComboBox,
-    QFileDialog,
     QSplitter,
     QTabWidget,
     QVBoxLayout,
     QWidget,
 )
 
-from ...hyperflora_core.errors import counted
 from ...hyperflora_core.legend import PALETTE
-from ...hyperflora_core.used_bands import UsedBands, used_bands
 from ...plugin.assistant import Assistant
-from ...processing_provider.sources import raster_source
-from ...processing_provider.styling import TRUE_COLOUR_NM
 from ..labelling.classes import LabelClass
 from ..labelling.session import Session
 from ..layers import file_of
 from ..map_tools import ClickTool
 from ..plot import Plot
 from ..widgets import Note, action, delayed, give_key, menu_button, row, tool_bar
-from .bands import COLOUR_INFRARED_NM, Bands
+from .band_controls import BandControls
 from .curves import Curve, Pins, line_of
 from .export import Export
 from .library import Library
@@ -55,11 +48,10 @@ class SpectraPanel(QWidget):
         self._active = False
         self.live: list[Curve] = []
         self.means: list[Curve] = []
-        self.bands: Bands | None = None
-        self._model: tuple[UsedBands, str] | None = None
         self._cursor: QgsPointXY | None = None
         self.plot, self.status, self.pins = Plot(), Note(), Pins()
         self.probe, self.library, self.view = Probe(pixels), Library(pixels), QComboBox()
+        self.controls = BandControls(self.plot, pixels, self.status)
         self.export = Export(self.plot, pixels, self.status, self.curves, lambda: self.library.path)
         for name, (title, _) in VIEWS.items():
             self.view.addItem(title, name)
@@ -72,8 +64,7 @@ class SpectraPanel(QWidget):
         self.library.changed.connect(self._draw)
         self.library.opened.connect(self._rank)
         self.library.pinned.connect(self.pins.add)
-        self.plot.clicked.connect(partial(self._change_bands, Bands.show_nearest))
-        self.plot.selected.connect(self._mark)
+        self.controls.changed.connect(self._follow_bands)
         self._canvas.xyCoordinates.connect(self._hover)
         session.changed.connect(self._means_timer.start)
         self._draw()
@@ -83,51 +74,27 @@ class SpectraPanel(QWidget):
         tip = "Click the map to pin. With any other tool, K pins the spectrum under the mouse."
         pick = action(self, "Pin spectra", self._pick, "pin", tip, checkable=True)
         self.picker.setAction(pick)
-        give_key(action(self, "Pin", lambda: self._cursor and self.pin_at(self._cursor)), "K", self)
+        give_key(action(self, "Pin", self._pin_under_mouse), "K", self)
         tip = "Shows the spectrum under the mouse, with any tool."
         self.follow = action(self, "Follow the mouse", self._drop_live, "mActionMapTips", tip, True)
         self.follow.setChecked(True)
-        tip = (
-            "Drag over a range of the plot, and the tools leave it out. Drag inside it to clear it."
-        )
-        self.marking = action(self, "Mark bad bands", self._start_marking, "bad_bands", tip, True)
-        show = partial(self._change_bands, Bands.show_composite)
-        self.true_colour = action(
-            self, "True colour", partial(show, TRUE_COLOUR_NM, True), "true_colour"
-        )
-        self.infrared = action(
-            self, "Colour infrared", partial(show, COLOUR_INFRARED_NM, False), "infrared"
-        )
         tip = "The wheel zooms, dragging pans, and a click shows that band on the map."
         whole = action(self, "Show all", self.plot.show_all, "mActionZoomFullExtent", tip)
         self.class_means = action(self, "Class means and spread", self._ask_means, checkable=True)
         self.class_means.setChecked(True)
-        self.model = action(
-            self, "Bands of a model or selection…", self._pick_model, checkable=True
-        )
-        overlays = menu_button("Overlays", "mIconRasterGroup", self.class_means, self.model)
+        bands = self.controls
+        overlays = menu_button("Overlays", "mIconRasterGroup", self.class_means, bands.model)
         export = menu_button("Export", "mActionFileSave", *self.export.commands.values())
-        return tool_bar(
-            pick,
-            self.follow,
-            None,
-            self.marking,
-            whole,
-            None,
-            self.true_colour,
-            self.infrared,
-            None,
-            overlays,
-            export,
-        )
+        groups = (bands.marking, whole, None, bands.true_colour, bands.infrared)
+        return tool_bar(pick, self.follow, None, *groups, None, overlays, export)
 
     def _lay_out(self, tools: QWidget) -> None:
         self.tabs = QTabWidget()
         self.tabs.addTab(self.pins, "Pinned")
         self.tabs.addTab(self.library, "Library")
-        self._controls = QBoxLayout(QBoxLayout.Direction.TopToBottom)
-        self._controls.addWidget(tools)
-        self._controls.addWidget(row(self.probe, self.view, wide=0), 1)
+        self._top = QBoxLayout(QBoxLayout.Direction.TopToBottom)
+        self._top.addWidget(tools)
+        self._top.addWidget(row(self.probe, self.view, wide=0), 1)
         self._split = QSplitter(Qt.Orientation.Vertical)
         self._split.addWidget(self.plot)
         self._split.addWidget(self.tabs)
@@ -135,7 +102,7 @@ class SpectraPanel(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 2, 4, 4)
         layout.setSpacing(3)
-        layout.addLayout(self._controls)
+        layout.addLayout(self._top)
         layout.addWidget(self._split, 1)
         layout.addWidget(self.status)
 
@@ -144,7 +111,7 @@ class SpectraPanel(QWidget):
         orientation = Qt.Orientation.Horizontal if wide else Qt.Orientation.Vertical
         if orientation != self._split.orientation() or event.oldSize().isEmpty():
             ways = QBoxLayout.Direction
-            self._controls.setDirection(ways.LeftToRight if wide else ways.TopToBottom)
+            self._top.setDirection(ways.LeftToRight if wide else ways.TopToBottom)
             self._split.setOrientation(orientation)
             self._split.setSizes([self.width() - 290, 290] if wide else [self.height() - 220, 150])
 
@@ -168,6 +135,10 @@ class SpectraPanel(QWidget):
     def _drop_live(self) -> None:
         self._pixels.forget("hover")
         self._take_live([])
+
+    def _pin_under_mouse(self) -> None:
+        if self._cursor is not None:
+            self.pin_at(self._cursor)
 
     def pin_at(self, point: QgsPointXY) -> None:
         view = self.view.currentData()
@@ -222,67 +193,26 @@ class SpectraPanel(QWidget):
             take([])
 
     def _describe(self) -> None:
-        image = next(iter(self.probe.images()), None) if self._active else None
-        self._pixels.forget("bands")
         self._drop_live()
-        if self.bands and self.bands.layer is not image:
-            self.bands = None
-
-        def take(description: dict[str, Any]) -> None:
-            self.bands, bad = Bands(image, description), description["bad"]
-            own = (pin for pin in self.pins.curves if pin.get("image") == str(file_of(image)))
-            outdated = [
-                pin for pin in own if len(pin["bad"]) == len(bad) and (pin["bad"] != bad).any()
-            ]
-            for pin in outdated:
-                pin["bad"] = bad
-            self._change_view() if outdated else self._draw()
-
-        if image is not None:
-            self._pixels.ask(
-                "describe", {"image": raster_source(image)}, take, self.status.warn, "bands"
-            )
+        self.controls.describe(next(iter(self.probe.images()), None) if self._active else None)
         self._draw()
 
-    def _change_bands(self, change: Any, *arguments: Any) -> None:
-        if self.bands:
-            with self.status.reporting():
-                self.status.say(change(self.bands, *arguments))
-
-    def _start_marking(self) -> None:
-        self.plot.selecting = self.marking.isChecked()
-        self.plot.setCursor(
-            Qt.CursorShape.SplitHCursor if self.plot.selecting else Qt.CursorShape.ArrowCursor
-        )
-
-    def _mark(self, low: float, high: float) -> None:
-        self._change_bands(Bands.toggle_bad, low, high)
-        self._describe()
-
-    def _pick_model(self) -> None:
-        files, folder = (
-            "Models and selections (*.hfmodel *.hfselection)",
-            QgsProject.instance().homePath(),
-        )
-        wanted = self.model.isChecked()
-        self.shade_model(
-            QFileDialog.getOpenFileName(self, "Model", folder, files)[0] if wanted else None
-        )
-
-    def shade_model(self, path: str | None) -> None:
-        self._model = None
-        with self.status.reporting():
-            if path:
-                self._model = used_bands(Path(path)), path
-                self.status.say(
-                    f"{Path(path).name} uses {counted(len(self._model[0].numbers), 'band')}."
-                )
-        self.model.setChecked(self._model is not None)
-        self._draw()
+    def _follow_bands(self) -> None:
+        """Pinned spectra get the gaps that their image has now."""
+        bands, outdated = self.controls.bands, False
+        for pin in self.pins.curves:
+            if (
+                bands
+                and pin.get("image") == str(file_of(bands.layer))
+                and len(pin["x"]) == len(bands.axis)
+            ):
+                outdated |= bool((pin["bad"] != bands.axis.bad).any())
+                pin["bad"] = bands.axis.bad
+        self._change_view() if outdated else self._draw()
 
     def _in_nm(self) -> bool:
-        curves = [*self.live, *self.means, *self.pins.curves]
-        return self.bands.in_nm if self.bands else not curves or any(c["in_nm"] for c in curves)
+        bands, curves = self.controls.bands, [*self.live, *self.means, *self.pins.curves]
+        return bands.in_nm if bands else not curves or any(c["in_nm"] for c in curves)
 
     def _fitting(self, curves: list[Curve]) -> list[Curve]:
         """Wavelengths and band numbers cannot share an axis."""
@@ -306,15 +236,9 @@ class SpectraPanel(QWidget):
         self.plot.update()
 
     def _draw(self) -> None:
-        plot, bands, curves = self.plot, self.bands, self.curves()
+        plot, bands, curves = self.plot, self.controls.bands, self.curves()
         plot.lines = [line_of(c, c["colour"], "angle" in c and "hidden" not in c) for c in curves]
-        plot.shades = []
-        if bands:
-            shades = [
-                bands.bad_shade(),
-                *([bands.model_shade(*self._model)] if self._model else []),
-            ]
-            plot.shades = [shade for shade in shades if shade.spans]
+        plot.shades = self.controls.shades()
         plot.whole_x = (
             (bands.axis.positions.min(), bands.axis.positions.max()) if bands else (400, 1000)
         )
@@ -326,8 +250,6 @@ class SpectraPanel(QWidget):
         plot.message = "Move the mouse over the image, and press K to pin a spectrum."
         if not self.probe.images():
             plot.message = "Add a hyperspectral image to the project, and tick it above."
-        for command in (self.marking, self.true_colour, self.infrared):
-            command.setEnabled(bands is not None)
         self._draw_live()
 
     def set_active(self, active: bool) -> None:
@@ -344,12 +266,11 @@ class SpectraPanel(QWidget):
         """These layers are about to go."""
         if all(image.id() in ids for image in self.probe.images()):
             self.picker.put_down()
-        self._pixels.forget("bands")
         self._drop_live()
-        self.bands = None
+        self.controls.describe(None)
 
     def state(self) -> dict[str, Any]:
-        project, model = QgsProject.instance(), self._model and self._model[1]
+        project, model = QgsProject.instance(), self.controls.model_path
         return {
             "pins": self.pins.curves,
             "images": self.probe.choices,
@@ -369,7 +290,7 @@ class SpectraPanel(QWidget):
         self.follow.setChecked(state.get("follow", True))
         self.class_means.setChecked(state.get("means", True))
         self.library.open(state.get("library") and project.readPath(state["library"]))
-        self.shade_model(state.get("model") and project.readPath(state["model"]))
+        self.controls.shade_model(state.get("model") and project.readPath(state["model"]))
         self.plot.show_all()
 
     def remove(self) -> None:
