@@ -2,6 +2,7 @@ PYTHON ?= python3
 QGIS_VERSION ?= 3.44
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 PINS := resources/engine-requirements.txt
+NETWORK_PINS := resources/network-requirements.txt
 UV := .venv/bin/uv
 IN_QGIS := scripts/in-qgis
 SOURCE := __init__.py plugin processing_provider ui hyperflora_core
@@ -10,10 +11,12 @@ SOURCE := __init__.py plugin processing_provider ui hyperflora_core
 
 setup: .venv/ready .cache/qgis-ready
 
-.venv/ready: pyproject.toml $(PINS)
+.venv/ready: pyproject.toml $(PINS) $(NETWORK_PINS)
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet uv==0.14.0
 	$(UV) pip install --quiet --compile-bytecode -p .venv -r $(PINS) --group dev -e .
+	@# By pip, whose settings can point to a CPU build.
+	.venv/bin/python -m pip install --quiet --no-compile -r $(NETWORK_PINS)
 	.venv/bin/python -m hyperflora_core.worker --check
 	touch $@
 
@@ -77,6 +80,7 @@ bench: setup
 	.venv/bin/python benchmarks/selecting.py
 	.venv/bin/python benchmarks/interfaces.py
 	.venv/bin/python benchmarks/docks.py
+	.venv/bin/python benchmarks/networks.py
 
 clean:
 	rm -rf build dist demo .cache

@@ -5,6 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+# QGIS knows this message, and offers the install when it comes.
+TORCH_MISSING = (
+    "Neural networks need PyTorch, which is not installed. In QGIS, run HyperFlora > Get started > "
+    "Install the engine, and tick 'With deep learning'. Elsewhere, run: pip install torch"
+)
+
 
 class UserError(Exception):
     """A mistake in the input. The message names the cause and the remedy."""
