@@ -15,6 +15,7 @@ from qgis.PyQt.QtNetwork import QNetworkProxy
 PLUGIN_FOLDER = Path(__file__).resolve().parents[1]
 ICON = PLUGIN_FOLDER / "resources" / "icon.svg"
 REQUIREMENTS = PLUGIN_FOLDER / "resources" / "engine-requirements.txt"
+NETWORK_REQUIREMENTS = REQUIREMENTS.with_name("network-requirements.txt")
 QGIS_VARIABLES = ("PYTHON", "PROJ_", "GDAL_DATA", "GDAL_DRIVER_PATH", "GEOTIFF_CSV", "QT_")
 SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FRAMEWORK_PATH")
 

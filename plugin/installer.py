@@ -23,7 +23,40 @@ NETWORK_REMEDY = (
 )
 
 
-def install(feedback: QgsProcessingFeedback) -> Path:
+def install(feedback: QgsProcessingFeedback, deep_learning: bool = False) -> Path:
+    """Deep learning is a second step, whose failure leaves the engine working."""
+    folder, engine = environment.engine_folder(), environment.engine_python()
+    python = folder / "engine" / ("Scripts/python.exe" if WINDOWS else "bin/python")
+    second_step_only = deep_learning and engine is not None and not has_deep_learning()
+    if second_step_only and engine != python:
+        raise EngineError(
+            f"The engine is a Python of your own, which is never changed. Run: {engine} -m pip "
+            f"install -r {environment.NETWORK_REQUIREMENTS}"
+        )
+    _stage(feedback, 2, "Fetching the installer")
+    uv = str(_fetch_uv(folder / "uv", feedback))
+    if not second_step_only:
+        _build_engine(uv, python, feedback)
+    if deep_learning:
+        _add_deep_learning(uv, python, feedback)
+    shutil.rmtree(folder / "downloads", ignore_errors=True)
+    return python
+
+
+def _uv_variables() -> dict[str, str]:
+    return {
+        "UV_CACHE_DIR": str(environment.engine_folder() / "downloads"),
+        "UV_PYTHON_INSTALL_DIR": str(environment.engine_folder() / "python"),
+        "UV_SYSTEM_CERTS": "1",
+        "UV_NO_PROGRESS": "1",
+        # PyPI's PyTorch for Windows cannot use a graphics card, so uv picks one from pytorch.org.
+        **({"UV_TORCH_BACKEND": "auto"} if WINDOWS else {}),
+        **environment.clean_environment(),
+        **environment.proxy_variables(),
+    }
+
+
+def _build_engine(uv: str, python: Path, feedback: QgsProcessingFeedback) -> None:
     """Safe to repeat: the engine counts as installed only once the last step has passed."""
     folder = environment.engine_folder()
     environment.record_engine(None)
@@ -31,30 +64,39 @@ def install(feedback: QgsProcessingFeedback) -> Path:
         raise EngineError(
             f"The engine needs 2 GB of free disk in {folder}. Free some and try again."
         )
-    variables = {
-        "UV_CACHE_DIR": str(folder / "downloads"),
-        "UV_PYTHON_INSTALL_DIR": str(folder / "python"),
-        "UV_SYSTEM_CERTS": "1",
-        "UV_NO_PROGRESS": "1",
-        **environment.clean_environment(),
-        **environment.proxy_variables(),
-    }
-    _stage(feedback, 2, "Fetching the installer")
-    uv = str(_fetch_uv(folder / "uv", feedback))
     _stage(feedback, 10, "Setting up Python")
     # On Windows and macOS the Python on the path is QGIS's own, which cannot run alone.
     managed = [] if sys.platform == "linux" else ["--managed-python"]
     command = [uv, "venv", "--no-project", "--clear", "--python", PYTHON, *managed]
-    _run([*command, str(folder / "engine")], variables, feedback, NETWORK_REMEDY)
-    python = folder / "engine" / ("Scripts/python.exe" if WINDOWS else "bin/python")
+    _run([*command, str(folder / "engine")], _uv_variables(), feedback, NETWORK_REMEDY)
     _stage(feedback, 20, "Downloading libraries")
     command = [uv, "pip", "install", "--python", str(python), "--compile-bytecode"]
     command += ["--only-binary", ":all:", "--requirements", str(environment.REQUIREMENTS)]
-    _run(command, variables, feedback, NETWORK_REMEDY, last_percent=80)
+    _run(command, _uv_variables(), feedback, NETWORK_REMEDY, last_percent=80)
     _warm_up(python, feedback, "Install again.")
-    shutil.rmtree(folder / "downloads", ignore_errors=True)
     environment.record_engine(python)
-    return python
+
+
+def _add_deep_learning(uv: str, python: Path, feedback: QgsProcessingFeedback) -> None:
+    _stage(feedback, 20, "Downloading PyTorch")
+    command = [uv, "pip", "install", "--python", str(python), "--only-binary", ":all:"]
+    command += ["--requirements", str(environment.NETWORK_REQUIREMENTS)]
+    command += ["--constraints", str(environment.REQUIREMENTS)]
+    remedy = "The other methods still work. PyTorch needs up to 6 GB of free disk."
+    _run(command, _uv_variables(), feedback, f"{remedy} {NETWORK_REMEDY}", last_percent=80)
+    _stage(feedback, 85, "Checking PyTorch")
+    command = [str(python), "-c", "import hyperflora_core.nets.fitting"]
+    _run(command, environment.engine_environment(), feedback, remedy)
+    _deep_learning_mark().touch()
+
+
+def has_deep_learning() -> bool:
+    """Whether our own environment has it, so that a repair or an update can keep it."""
+    return _deep_learning_mark().exists()
+
+
+def _deep_learning_mark() -> Path:
+    return environment.engine_folder() / "engine" / "deep-learning"
 
 
 def adopt(python: Path, feedback: QgsProcessingFeedback) -> Path:

@@ -14,6 +14,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QIcon
 
+from ..hyperflora_core.errors import TORCH_MISSING
 from ..hyperflora_core.operations import GROUPS
 from ..plugin.child import Cancelled, EngineError
 from ..plugin.engine import Engine
@@ -64,6 +65,8 @@ class Algorithm(QgsProcessingAlgorithm):
             failure = "Cancelled. No output was written."
         except EngineError as error:
             failure = str(error)
+        if failure == TORCH_MISSING:
+            self.provider().deep_learning_needed.emit()
         # Raised out here, or QGIS would show the chain of exceptions as a traceback.
         raise QgsProcessingException(failure)
 

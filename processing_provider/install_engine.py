@@ -8,6 +8,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingOutputString,
+    QgsProcessingParameterBoolean,
     QgsProcessingParameterFile,
 )
 
@@ -20,6 +21,8 @@ HELP = (
     "Installs or repairs the engine, in which HyperFlora does its computing. Press Run.",
     "It goes into a folder of its own in your QGIS profile, and needs internet access and about "
     "1.5 GB of disk. QGIS's own Python is not changed.",
+    "The neural networks also need deep learning (PyTorch), which takes 1 to 6 GB more. It can be "
+    "added at any time.",
 )
 
 
@@ -35,6 +38,8 @@ class InstallEngine(Algorithm):
         return (super().flags() | hidden) & ~Qgis.ProcessingAlgorithmFlag.SupportsBatch
 
     def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
+        label, wanted = "With deep learning (PyTorch)", installer.has_deep_learning()
+        self.addParameter(QgsProcessingParameterBoolean("DEEP_LEARNING", label, wanted))
         python = QgsProcessingParameterFile(
             "PYTHON", "Use this Python instead", optional=True, fileFilter="All files (*)"
         )
@@ -53,10 +58,11 @@ class InstallEngine(Algorithm):
             raise EngineError("A HyperFlora job is running. Install when it has finished.")
         self.engine.drop_spare()
         named = self.parameterAsFile(parameters, "PYTHON", context)
+        deep_learning = self.parameterAsBoolean(parameters, "DEEP_LEARNING", context)
         python = (
             installer.adopt(Path(named).absolute(), feedback)
             if named
-            else installer.install(feedback)
+            else installer.install(feedback, deep_learning)
         )
         feedback.pushInfo("The engine is ready.")
         return {"ENGINE": str(python)}

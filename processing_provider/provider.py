@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from qgis.core import QgsProcessingAlgorithm, QgsProcessingProvider
+from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtGui import QIcon
 
 from ..hyperflora_core import __version__
@@ -13,6 +14,8 @@ from .install_engine import InstallEngine
 
 
 class HyperFloraProvider(QgsProcessingProvider):
+    deep_learning_needed = pyqtSignal()
+
     def __init__(self, engine: Engine) -> None:
         super().__init__()
         self._engine = engine

@@ -43,6 +43,9 @@ class EngineBar(QObject):
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(engine.keep_spare)
         self._timer.start(SPARE_DELAY_MS)
+        self._parameters: dict[str, Any] = {}
+        provider = QgsApplication.processingRegistry().providerById("hyperflora")
+        provider.deep_learning_needed.connect(self._offer_deep_learning)
         if engine_python() is None:
             self._offer("The engine needs to be installed once (internet access, 1.5 GB of disk).")
 
@@ -59,16 +62,24 @@ class EngineBar(QObject):
         self._item = None
 
     def _offer(self, text: str, level: Qgis.MessageLevel = Qgis.MessageLevel.Info) -> None:
-        button = QPushButton("Install the engine")
+        button = QPushButton("Install deep learning" if self._parameters else "Install the engine")
         button.clicked.connect(self.install)
         self._show(text, level, button)
+
+    @pyqtSlot()
+    def _offer_deep_learning(self) -> None:
+        if self._task is None:
+            self._parameters = {"DEEP_LEARNING": True}
+            self._offer("Neural networks need PyTorch (internet access, 1 to 6 GB of disk).")
 
     @pyqtSlot()
     def install(self) -> None:
         algorithm = QgsApplication.processingRegistry().algorithmById("hyperflora:installengine")
         self._context, self._feedback = QgsProcessingContext(), _Feedback()
         flags = QgsTask.Flag.CanCancel | QgsTask.Flag.Silent  # the bar tells the outcome
-        self._task = QgsProcessingAlgRunnerTask(algorithm, {}, self._context, self._feedback, flags)
+        self._task = QgsProcessingAlgRunnerTask(
+            algorithm, self._parameters, self._context, self._feedback, flags
+        )
         self._progress, cancel = QProgressBar(), QPushButton("Cancel")
         self._progress.setMaximumWidth(240)
         cancel.clicked.connect(self._task.cancel)
