@@ -143,6 +143,12 @@ def style_components(layer: QgsRasterLayer) -> None:
         show_bands(layer, (1, 2, 3), [_middle_range(layer, band) for band in (1, 2, 3)])
 
 
+def style_applicability(layer: QgsRasterLayer) -> None:
+    """Only what lies outside is drawn, so that the map shows through."""
+    outside = QgsPalettedRasterRenderer.Class(1, QColor("#e6007e"), "Unlike anything in training")
+    layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, [outside]))
+
+
 def style_diversity(layer: QgsMapLayer) -> None:
     """By the Shannon index."""
     if isinstance(layer, QgsRasterLayer):
@@ -203,6 +209,8 @@ STYLES: dict[str, Callable[[QgsMapLayer], None]] = {
     "index": style_index,
     "texture": style_texture,
     "confidence": style_confidence,
+    "applicability": style_applicability,
+    "changes": lambda layer: _style_ramp(layer, 1, "Reds", 0, 1),
     "diversity": style_diversity,
     "labels": style_labels,
     "plots": style_plots,

@@ -10,6 +10,7 @@ from .components import leading_axes
 from .context import halo_of, with_context
 
 COMPONENTS = 30
+COMPONENTS_OF_OTHER_GROUPS = 10
 NOISE_RIDGE = 0.01  # keeps the noise invertible with fewer samples than bands
 WHITENING_RIDGE = 0.005  # for as many features as samples, and in proportion to their ratio
 FEWEST_BANDS_OF_A_SHAPE = 3
@@ -17,6 +18,7 @@ VIEWS = {
     "bands": "",
     "components": "principal components",
     "context": "MNF components with spatial context",
+    "denoised": "MNF components",
     "shapes": "shapes",
     "whitened": "whitened shapes",
 }
@@ -65,6 +67,23 @@ class Recipe:
         unchanged = np.eye(layers.shape[1], dtype=np.float32)[0 if keep else bands :]
         padded = np.pad(leading, ((0, 0), (0, layers.shape[1] - bands)))
         return replace(self, projection=np.vstack([padded, unchanged]))
+
+    def compressed(self, values: np.ndarray, groups: np.ndarray, denoised: bool) -> Recipe:
+        """Leading components of each group, since smooth texture would crowd out the bands.
+
+        `groups` is that of each layer in use. The bands' components are MNF if `denoised`.
+        """
+        layers, blocks = self._prepared(values[:, 0].T).T, []
+        for group in dict.fromkeys(groups):
+            own = groups == group
+            if group != "spectra":
+                leading = _components(layers[:, own], most=COMPONENTS_OF_OTHER_GROUPS)
+            else:
+                noise = (layers - self._prepared(values[:, 1].T).T)[:, own] if denoised else None
+                leading = _components(layers[:, own], noise)
+            blocks.append(np.zeros((len(leading), len(groups)), np.float32))
+            blocks[-1][:, own] = leading
+        return replace(self, projection=np.vstack(blocks))
 
     @property
     def halo(self) -> int:

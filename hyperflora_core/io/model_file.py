@@ -15,12 +15,16 @@ from ..errors import UserError
 from ..features.feature_set import FeatureSet
 from ..features.recipe import VIEWS, Recipe
 from ..legend import Legend
-from ..models import LEARNERS
+from ..models import LEARNERS, TITLES
 from ..models.classifier import Candidate, Classifier
+from ..models.learner import Learner
+from ..models.network import NetworkLearner, classifier_kind
 from ..models.species_model import SpeciesModel
+from ..nets.catalogue import Shape
 from ..spectra.bands import BandSet
 from ..spectra.scale import Radiometry
 from ..used_bands import DAMAGE, MAX_JSON_BYTES, MODEL_FORMAT
+from ..validation.applicability import Applicability
 from ..version import __version__
 
 FORMAT_VERSION = 2
@@ -60,6 +64,7 @@ def save_model(model: SpeciesModel, path: Path) -> None:
         "radiometry": model.radiometry and asdict(model.radiometry),
         "pixel_size_m": model.pixel_size,
         "images": model.images,
+        "history": model.history,
         "validation": model.validation,
         "classifiers": {},
     }
@@ -71,20 +76,37 @@ def save_model(model: SpeciesModel, path: Path) -> None:
                 "shaped": classifier.recipe.shaped,
                 "sharpness": classifier.sharpness,
             }
+            if isinstance(classifier.learner, NetworkLearner):
+                description["classifiers"][role]["network"] = asdict(classifier.learner.shape)
             arrays = dict(classifier.learner.arrays if classifier.learner else {})
             for name in RECIPE_ARRAYS:
                 if (array := getattr(classifier.recipe, name)) is not None:
                     arrays[name] = array
-            for name, array in arrays.items():
-                with archive.open(f"{role}/{name}.npy", "w") as member:
-                    np.save(member, array, allow_pickle=False)
+            _write_arrays(archive, role, arrays)
+        if model.applicability:
+            _write_arrays(archive, "applicability", asdict(model.applicability))
         archive.writestr("model.json", json.dumps(description, indent=1, allow_nan=False))
 
 
-def load_model(path: Path) -> SpeciesModel:
+def _write_arrays(archive: zipfile.ZipFile, folder: str, arrays: dict[str, np.ndarray]) -> None:
+    for name, array in arrays.items():
+        with archive.open(f"{folder}/{name}.npy", "w") as member:
+            np.save(member, array, allow_pickle=False)
+
+
+def _read_arrays(archive: zipfile.ZipFile, folder: str) -> dict[str, np.ndarray]:
+    return {
+        Path(member).stem: np.load(io.BytesIO(archive.read(member)), allow_pickle=False)
+        for member in archive.namelist()
+        if member.startswith(f"{folder}/")
+    }
+
+
+def load_model(path: Path, device: str = "auto") -> SpeciesModel:
+    """`device` is where its network computes, if it has one."""
     try:
         with zipfile.ZipFile(path) as archive:
-            return _read(archive, path.name)
+            return _read(archive, path.name, device)
     except DAMAGE as error:
         raise UserError(
             f"{path.name} is damaged or is not a HyperFlora model ({error}). Choose the file that "
@@ -92,7 +114,7 @@ def load_model(path: Path) -> SpeciesModel:
         ) from error
 
 
-def _read(archive: zipfile.ZipFile, name: str) -> SpeciesModel:
+def _read(archive: zipfile.ZipFile, name: str, device: str) -> SpeciesModel:
     unpacked = sum(member.file_size for member in archive.infolist())
     if unpacked > MAX_UNPACKED_BYTES or archive.getinfo("model.json").file_size > MAX_JSON_BYTES:
         raise ValueError(f"it unpacks to {unpacked:,} bytes, which is past the limit")
@@ -100,7 +122,7 @@ def _read(archive: zipfile.ZipFile, name: str) -> SpeciesModel:
     if data["format"] != MODEL_FORMAT:
         raise ValueError(f"its format is {data['format']!r}")
     methods = {entry["method"] for entry in data.get("classifiers", {}).values()}
-    if data["format_version"] > FORMAT_VERSION or not methods <= set(LEARNERS):
+    if data["format_version"] > FORMAT_VERSION or not methods <= set(TITLES):
         raise UserError(
             f"{name} was written by the newer HyperFlora {data['written_by']}. Update the plugin."
         )
@@ -110,6 +132,7 @@ def _read(archive: zipfile.ZipFile, name: str) -> SpeciesModel:
     if features and tuple(features.names) != extras:
         raise ValueError("its features do not match their names")
     levels, layers = data["radiometry"], len(bands) + len(extras)
+    area = _read_arrays(archive, "applicability")
     roles = ["pixel", "context"] if "context" in data["classifiers"] else ["pixel"]
     return SpeciesModel(
         legend,
@@ -118,29 +141,39 @@ def _read(archive: zipfile.ZipFile, name: str) -> SpeciesModel:
         data["pixel_size_m"] and float(data["pixel_size_m"]),
         tuple(data["images"]),
         {
-            role: _read_classifier(archive, role, data["classifiers"][role], layers, len(legend))
+            role: _read_classifier(
+                archive, role, data["classifiers"][role], layers, len(legend), device
+            )
             for role in roles
         },
         dict(data["validation"]),
         extras,
         features,
         bool(data.get("coded", not legend.named)),
+        Applicability.stored(area, len(bands)) if area else None,
+        tuple(map(str, data.get("history", ()))),
     )
 
 
 def _read_classifier(
-    archive: zipfile.ZipFile, role: str, entry: dict[str, Any], layers: int, classes: int
+    archive: zipfile.ZipFile,
+    role: str,
+    entry: dict[str, Any],
+    layers: int,
+    classes: int,
+    device: str,
 ) -> Classifier:
-    arrays = {
-        Path(member).stem: np.load(io.BytesIO(archive.read(member)), allow_pickle=False)
-        for member in archive.namelist()
-        if member.startswith(f"{role}/")
-    }
+    arrays = _read_arrays(archive, role)
     recipe = _read_recipe(entry, layers, *(arrays.pop(name, None) for name in RECIPE_ARRAYS))
     groups = tuple(map(str, entry.get("groups", ["spectra"])))
     candidate = Candidate(entry["method"], entry["view"], entry["settings"], groups)
-    learner = LEARNERS[candidate.method](arrays, recipe.feature_count(layers), classes)
-    return Classifier(
+    features = recipe.feature_count(layers)
+    if candidate.is_network:
+        shape = Shape.stored(entry["network"])
+        learner: Learner = NetworkLearner(arrays, features, classes, shape, device)
+    else:
+        learner = LEARNERS[candidate.method](arrays, features, classes)
+    return classifier_kind(learner)(
         candidate, recipe, learner, np.arange(classes), classes, float(entry["sharpness"])
     )
 

@@ -42,6 +42,10 @@ class Scene:
         return len(self.parts[0].bands) + len(self.features or ())
 
     @property
+    def feature_halo(self) -> int:
+        return self.features.halo if self.features and len(self.features) else 0
+
+    @property
     def name(self) -> str:
         return listing((part.cube.name for part in self.parts), 2)
 
@@ -63,11 +67,14 @@ class Scene:
 
     def layers(self, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
         """As `read`, with the features' indices, moments and texture after the bands."""
+        return self.with_features(*self.read(tile.grown(self.feature_halo)))
+
+    def with_features(self, values: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The layers inside the features' halo."""
         if self.features is None or not len(self.features):
-            return self.read(tile)
-        wider = tile.grown(self.features.halo)
-        values, valid = self.read(wider)
-        extras, inside = self.features.compute(values, valid), tile.within(wider).slices
+            return values, valid
+        inside = Tile(0, 0, *valid.shape).grown(-self.feature_halo).slices
+        extras = self.features.compute(values, valid)
         extras *= valid[inside]
         return np.concatenate([values[(..., *inside)], extras]), valid[inside]
 

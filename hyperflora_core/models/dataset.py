@@ -10,8 +10,10 @@ from ..features.feature_set import FeatureSet
 from ..features.layers import Layers
 from ..legend import Legend
 from ..spectra.scale import Radiometry
+from ..validation.applicability import Applicability, for_classes
 from ..validation.folds import Folds
 from ..validation.samples import Samples
+from .fitter import medians
 from .species_model import SpeciesModel
 from .training import Study
 
@@ -31,6 +33,7 @@ class Dataset:
     images: tuple[str, ...] = ()
     grouping: str = ""  # what a table's rows were held out by
     coded: bool = False
+    history: tuple[str, ...] = ()
 
     def model(self, study: Study) -> SpeciesModel:
         """It asks only for the bands and columns that its classifiers use."""
@@ -63,4 +66,12 @@ class Dataset:
             kept.extras,
             features if kept.extras else None,
             self.coded,
+            self._applicability(np.flatnonzero(bands), study.fitter.seed) if bands.any() else None,
+            self.history,
         )
+
+    def _applicability(self, bands: np.ndarray, seed: int) -> Applicability:
+        spectra = self.samples.values[:, 0, bands]
+        if self.samples.places is None:
+            spectra = np.where(np.isnan(spectra), medians(spectra), spectra)
+        return for_classes(spectra.T, self.samples.classes, self.folds, seed)

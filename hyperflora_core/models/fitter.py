@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..features.layers import Layers
 from ..features.recipe import Recipe
+from ..feedback import Feedback
 from ..selection import ByGroup, Plan, Problem, select
 from ..validation.samples import Samples
 from . import LEARNERS
 from .classifier import Candidate, Classifier
 from .learner import Training
+from .network import classifier_kind
+from .network_training import NetworkTrainer, Parent
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Fitter:
     exempt: tuple[str, ...] = ()  # groups that selection leaves whole
     # A stored selection. With a plan, it serves only the final model, and folds select anew.
     stored: np.ndarray | None = None
+    network_seconds: float = math.inf  # for each training
+    parent: Parent | None = None
     _selected: dict[bytes, np.ndarray] = field(default_factory=dict)
 
     def final(self) -> Fitter:
@@ -39,11 +45,23 @@ class Fitter:
         """How many features its selections have kept so far, or 0."""
         return float(np.median([len(kept) for kept in self._selected.values()] or [0]))
 
-    def fit(self, candidate: Candidate, samples: Samples, threads: int = 1) -> Classifier:
+    def fit(
+        self,
+        candidate: Candidate,
+        samples: Samples,
+        threads: int = 1,
+        feedback: Feedback | None = None,
+    ) -> Classifier:
         known, classes, counts = np.unique(samples.classes, return_inverse=True, return_counts=True)
         if len(known) < 2:
             return Classifier(candidate, Recipe(), None, np.r_[known, 0][:1], self.class_count)
         recipe = self.recipe(candidate, samples)
+        if candidate.is_network:
+            trainer = NetworkTrainer(
+                self.layers.bands, self.balance, self.seed, self.network_seconds, self.parent
+            )
+            network = trainer.train(candidate, recipe, samples, feedback or Feedback())
+            return classifier_kind(network)(candidate, recipe, network, known, self.class_count)
         features = recipe.of_samples(samples.values).T
         weights = counts.mean() / counts if self.balance else np.ones(len(known))
         kind = LEARNERS[candidate.method]
@@ -54,6 +72,8 @@ class Fitter:
         return Classifier(candidate, recipe, learner, known, self.class_count)
 
     def recipe(self, candidate: Candidate, samples: Samples) -> Recipe:
+        if self.parent and candidate.is_network:
+            return self.parent.recipe
         projected = bool(self.components) and "components" in candidate.groups
         offered = self.layers.in_groups(candidate.groups + ("spectra",) * projected)
         columns, values = self._select(offered, samples), samples.values
@@ -64,6 +84,8 @@ class Fitter:
         if projected and bands and candidate.view == "bands":
             keep = "spectra" in candidate.groups
             return start.with_components(values, bands, self.components, keep)
+        if candidate.is_network and candidate.view != "bands":
+            return start.compressed(values, self.layers.groups[columns], candidate.uses_context)
         return Recipe.fit(candidate.view, values, samples.scales, start, bands, samples.classes)
 
     def _select(self, columns: np.ndarray, samples: Samples) -> np.ndarray:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..features.layers import Layers
 from ..feedback import Feedback
-from ..parallel import map_threads
+from ..parallel import Answer, Item, map_threads
 from ..validation.folds import Folds
 from ..validation.metrics import Confusion
 from ..validation.samples import Samples
@@ -51,6 +51,19 @@ def regions(layers: Layers) -> list[np.ndarray]:
     return [*band_regions(len(layers.bands)), *(layers.in_groups([group]) for group in others)]
 
 
+def map_fits(
+    fit: Callable[[Item, Feedback], Answer],
+    items: Sequence[Item],
+    candidates: Sequence[Candidate],
+    feedback: Feedback,
+) -> list[Answer]:
+    """Side by side, except that networks take every core and tell their own progress."""
+    if not any(candidate.is_network for candidate in candidates):
+        return list(map_threads(lambda item: fit(item, feedback), items, feedback))
+    count = len(items)
+    return [fit(item, feedback.part(i / count, (i + 1) / count)) for i, item in enumerate(items)]
+
+
 def cross_validate(
     candidates: Sequence[Candidate],
     samples: Samples,
@@ -61,14 +74,16 @@ def cross_validate(
 ) -> HeldOut:
     """There is one candidate for each fold, picked without that fold."""
     probabilities = np.zeros((len(samples), fitter.class_count))
+    # A patch network would have to map every piece of image again for each region.
+    importance &= not any(c.is_network and c.uses_context for c in candidates)
 
-    def run(fold: int) -> np.ndarray | None:
+    def run(fold: int, step: Feedback) -> np.ndarray | None:
         train, test = folds.training([fold]), folds.testing([fold])
         if not len(test):
             return None
         candidate = candidates[fold]
         own = samples if candidate.uses_context else samples.without_context()
-        model = fitter.fit(candidate, own.subset(train))
+        model = fitter.fit(candidate, own.subset(train), feedback=step)
         probabilities[test] = model.probabilities_of(own.subset(test))
         if not importance:
             return None
@@ -76,7 +91,7 @@ def cross_validate(
         some = own.subset(rng.permutation(test)[:IMPORTANCE_PIXELS])
         return _accuracy_lost(model, some, fitter.layers, rng) * len(test)
 
-    answers = map_threads(run, range(len(folds)), feedback)
+    answers = map_fits(run, range(len(folds)), candidates, feedback)
     losses = [loss for loss in answers if loss is not None]
     tested = np.flatnonzero(folds.fold_of >= 0)
     mean_loss = np.sum(losses, axis=0) / len(tested) if losses else None

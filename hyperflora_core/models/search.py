@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 
 from ..feedback import Feedback
-from ..parallel import map_threads
+from ..nets.catalogue import NETWORKS
 from ..validation.folds import Folds, Split, folds_for_choosing, nested_splits, thinned
 from ..validation.samples import Samples
 from . import LEARNERS
 from .classifier import Candidate
 from .fitter import Fitter
+from .held_out import map_fits
+from .settings import NETWORK_SETTINGS
 
 # The first of each list is the choice when nothing can be compared.
 AUTO_PER_PIXEL = (
@@ -36,6 +38,7 @@ AUTO_TABLE: tuple[tuple[str, str, Mapping[str, Any]], ...] = (
     ("svm", "bands", {"svm_c": 10}),
     ("extra-trees", "bands", {}),
 )
+NETWORK_SPACE: Mapping[str, Sequence[Any]] = {"network_rate": (3e-4, 1e-3, 2e-3, 5e-3, 1e-2)}
 COMPARISON_PIXELS = 4000
 # Context blurs small plants in ways that labels drawn well inside them do not reveal,
 # so it has to earn its place.
@@ -45,6 +48,13 @@ CONTEXT_MARGIN = 0.02
 def candidate_for(
     method: str, view: str, settings: Mapping[str, Any], groups: tuple[str, ...]
 ) -> Candidate:
+    """A network has a view of its own: its preset says whether features are compressed."""
+    if method in NETWORKS:
+        network = NETWORKS[method]
+        compress = getattr(network, settings["network_preset"]).compress
+        view = "denoised" if network.sees_patches else "components"
+        view = view if compress and "components" not in groups else "bands"
+        return Candidate(method, view, {k: settings[k] for k in NETWORK_SETTINGS}, groups)
     return Candidate(method, view, {k: settings[k] for k in LEARNERS[method].settings}, groups)
 
 
@@ -52,6 +62,8 @@ def pixel_candidates(
     method: str, context: bool, settings: Mapping[str, Any], groups: tuple[str, ...]
 ) -> list[Candidate]:
     """Per-pixel and context candidates in turn, so that a short time budget still tries both."""
+    if method in NETWORKS:
+        return [candidate_for(method, "", settings, groups)]
     per_pixel = AUTO_PER_PIXEL if method == "auto" else ((method, "bands"),)
     spatial = AUTO_CONTEXT if method == "auto" else ((method, "context"),)
     turns = itertools.chain(*itertools.zip_longest(per_pixel, spatial if context else ()))
@@ -76,7 +88,7 @@ def with_random_settings(
 ) -> list[Candidate]:
     candidates, rng = list(plain), np.random.default_rng(seed)
     for base in itertools.islice(itertools.cycle(plain), 20 * random_draws):
-        space = LEARNERS[base.method].search_space
+        space = NETWORK_SPACE if base.is_network else LEARNERS[base.method].search_space
         drawn = {key: values[int(rng.integers(len(values)))] for key, values in space.items()}
         candidate = replace(base, settings={**base.settings, **drawn})
         if candidate not in candidates and len(candidates) < len(plain) + random_draws:
@@ -148,8 +160,8 @@ def _inner_scores(
     classes = samples.classes
     weights = 1 / np.bincount(classes)[classes] if fitter.balance else np.ones(len(classes))
 
-    def run(split: Split) -> np.ndarray:
-        model = fitter.fit(candidate, samples.subset(split.train))
+    def run(split: Split, step: Feedback) -> np.ndarray:
+        model = fitter.fit(candidate, samples.subset(split.train), feedback=step)
         sums = np.zeros((2, fold_count + 1))
         for outer, test in split.tests.items():
             if len(test):
@@ -157,7 +169,7 @@ def _inner_scores(
                 sums[:, outer] = weights[test] @ right, weights[test].sum()
         return sums
 
-    hits, totals = np.array(list(map_threads(run, splits, feedback))).swapaxes(0, 1)
+    hits, totals = np.array(map_fits(run, splits, [candidate], feedback)).swapaxes(0, 1)
     tested = totals[:, -1] > 0
     spread = np.std(hits[tested, -1] / totals[tested, -1], ddof=1) if tested.sum() > 1 else 0.0
     return hits.sum(axis=0) / totals.sum(axis=0).clip(min=1e-9), float(spread)

@@ -2,7 +2,17 @@
 
 from __future__ import annotations
 
-from ..parameters import Choice, Integer, Number
+from ..nets.catalogue import AUGMENTATIONS, LARGEST_PATCH
+from ..parameters import Choice, Choices, Integer, Number, Parameter
+
+
+def device_parameter() -> Choice:
+    return Choice(
+        "Networks: compute on",
+        "Automatic takes an NVIDIA card or Apple's GPU where PyTorch finds one.",
+        options={"auto": "Automatic", "cpu": "The processor (CPU)"},
+        advanced=True,
+    )
 
 
 class LearnerSettings:
@@ -112,3 +122,41 @@ class LearnerSettings:
         default=1,
         advanced=True,
     )
+
+
+class NetworkSettings:
+    network_preset = Choice(
+        "Networks: settings",
+        "The published settings have the papers' sizes, optimisers and augmentation, and need a "
+        "graphics card.",
+        options={"laptop": "For a laptop", "published": "As published"},
+        advanced=True,
+    )
+    network_steps = Integer(
+        "Networks: training steps",
+        "Empty takes the preset's: a few hundred for a laptop. More usually map better.",
+        limits=(1, 10_000_000),
+        advanced=True,
+    ).optional()
+    network_rate = Number(
+        "Networks: learning rate", "Empty takes the preset's.", limits=(1e-6, 1), advanced=True
+    ).optional()
+    patch = Integer(
+        "Networks: patch size",
+        "The square that a pixel is judged by. Smaller patches keep small plants apart. It is "
+        "rounded up to what the network allows; U-Net and ViT have no choice.",
+        limits=(3, LARGEST_PATCH - 1),
+        unit="pixels",
+        advanced=True,
+    ).optional()
+    augmentations = Choices(
+        "Networks: augmentation",
+        "Random changes to the training data, never to the held-out data.",
+        options={"preset": "Those of the preset", "none": "None", **AUGMENTATIONS},
+        default=["preset"],
+        advanced=True,
+    )
+    device = device_parameter()
+
+
+NETWORK_SETTINGS = tuple(k for k, x in vars(NetworkSettings).items() if isinstance(x, Parameter))

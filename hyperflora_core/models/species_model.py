@@ -10,6 +10,7 @@ from ..features.layers import WINDOW_GROUPS, Layers
 from ..legend import Legend
 from ..spectra.bands import BandSet
 from ..spectra.scale import Radiometry
+from ..validation.applicability import Applicability
 from .classifier import Classifier
 
 PIXEL_SIZE_TOLERANCE = 1.25  # flying height varies about this much over one site
@@ -33,6 +34,12 @@ class SpeciesModel:
     extras: tuple[str, ...] = ()  # the layers after the bands
     features: FeatureSet | None = None  # computes those from an image; None if from a table
     coded: bool = False  # whether the labels were given as codes rather than names
+    applicability: Applicability | None = None  # of the bands
+    history: tuple[str, ...] = ()  # fingerprints of all the images that it has learnt from
+
+    @property
+    def chosen(self) -> Classifier:
+        return self.classifiers.get("context", self.classifiers["pixel"])
 
     @property
     def layers(self) -> Layers:

@@ -82,14 +82,18 @@ def conduct(
     spatial = winner.is_spatial and samples.places is not None
     roles = {"context": context, "pixel": "off"} if spatial else {"pixel": context}
     classifiers, evidence = {}, {}
+    # A network is nearly all of the work, and its time left is read from the progress bar.
+    ends = (0, 1 if len(roles) == 1 else 0.99 if winner.is_network else 0.5, 1)
+    rest, tested = feedback.part(split, 1), len(folds) / (len(folds) + 1)
+    last = 1 - random_split / (random_split + len(folds) + 1)
     for index, (role, rule) in enumerate(roles.items()):
-        step = feedback.part(split, 1).part(index / len(roles), (index + 1) / len(roles))
+        step = rest.part(0, last).part(*ends[index : index + 2])
         choices = [comparison.choose(rule, fold) for fold in (*range(len(folds)), -1)]
-        *by_fold, final = [c.without_texture() if index else c for c in choices]
+        *by_fold, final = [c.per_pixel() if index else c for c in choices]
         held_out = cross_validate(
-            by_fold, samples, folds, fitter, step.part(0, 0.8), importance and index == 0
+            by_fold, samples, folds, fitter, step.part(0, tested), importance and index == 0
         )
-        model = fitter.final().fit(final, samples, core_count())
+        model = fitter.final().fit(final, samples, core_count(), step.part(tested, 1))
         power = fit_sharpness(held_out.probabilities, held_out.truth) if len(folds) else 1.0
         classifiers[role] = replace(model, sharpness=power)
         evidence[role] = replace(held_out, probabilities=sharpen(held_out.probabilities, power))
@@ -97,6 +101,6 @@ def conduct(
     if random_split:
         shuffled = random_folds(samples.classes, random_split, fitter.seed)
         leaky = cross_validate(
-            [winner] * random_split, samples, shuffled, fitter, Feedback()
+            [winner] * random_split, samples, shuffled, fitter, rest.part(last, 1)
         ).confusion
     return Study(samples, folds, fitter, comparison, classifiers, evidence, leaky)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ..io.scene import Scene
     from ..legend import Legend
     from ..models.dataset import Dataset
+    from ..models.species_model import SpeciesModel
     from ..spectra.bands import BandSet
     from ..validation.folds import Folds
     from ..validation.samples import Samples
@@ -70,20 +71,29 @@ class PixelSampling:
         context: str,
         feedback: Feedback,
         staging: Staging,
+        like: SpeciesModel | None = None,
     ) -> Dataset:
-        """`context` is "on", "off" or "auto". The samples have scales if it can be used."""
+        """`context` is "on", "off" or "auto". The samples have scales if it can be used.
+
+        `like` is a model whose bands and features to use.
+        """
         import numpy as np
 
         from ..features.context import SCALES
+        from ..features.feature_set import FeatureSet
         from ..features.layers import Layers
         from ..io.scene import build_scenes, common_bands
         from ..models.dataset import Dataset
         from ..validation.folds import spatial_folds
 
         cubes = [open_cube(source, staging, self.crs) for source in images]
-        bands, radiometry = common_bands(cubes)
+        bands, radiometry = (
+            (like.bands, like.radiometry) if like and like.radiometry else common_bands(cubes)
+        )
         scenes = build_scenes(cubes, bands, radiometry, feedback)
-        features = feature_set(scenes, bands, feedback)
+        features = (
+            (like.features or FeatureSet(bands)) if like else feature_set(scenes, bands, feedback)
+        )
         pixel_size, context = _ground_scale(cubes, context, features.needs_pixel_size, feedback)
         scenes = [replace(scene, features=features) for scene in scenes]
         scales = () if context == "off" else SCALES
@@ -111,6 +121,7 @@ class PixelSampling:
             pixel_size,
             tuple(cube.fingerprint for cube in cubes if cube.grid.pixel_size is None),
             coded=not legend.named,
+            history=tuple(cube.fingerprint for cube in cubes),
         )
 
     def _read_samples(
@@ -136,7 +147,7 @@ class PixelSampling:
             )
         if absent := [name for name in labels.legend.names if name not in legend.names]:
             feedback.warn(f"Not in the model, for lack of pixels in the images: {listing(absent)}.")
-        return legend, replace(samples, classes=classes)
+        return legend, replace(samples, classes=classes, images=tuple(s.layers for s in scenes))
 
     def _warn_of_limits(
         self, samples: Samples, folds: Folds, legend: Legend, feedback: Feedback
@@ -173,6 +184,9 @@ def _ground_scale(
     spatial = "texture and colour" if texture else "spatial context"
     problem = f"The images differ in pixel size, so {spatial} cannot be used"
     if texture or context == "on":
-        raise UserError(f"{problem}. Turn it off, or train on images of one pixel size.")
+        raise UserError(
+            f"{problem}. Turn it off, choose no patch network, or train on images of one "
+            "pixel size."
+        )
     feedback.info(f"{problem}.")
     return None, "off"

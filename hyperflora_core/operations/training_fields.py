@@ -11,7 +11,7 @@ from ..errors import UserError, listing
 from ..feedback import Feedback
 from ..io.staging import Staging
 from ..legend import name_key
-from ..models import LEARNERS
+from ..models import LEARNERS, TITLES
 from ..parameters import Choice, Flag, Integer, Number, Parameter, SelectionFile
 from ..selection import SELECTORS, Plan
 from ..selection.selector import DEFAULT_KEPT
@@ -27,8 +27,10 @@ METHODS = {name: kind.title for name, kind in LEARNERS.items()}
 SELECTOR_TITLES = {name: kind.title for name, kind in SELECTORS.items()}
 
 
-def method_parameter(help: str) -> Choice:
-    return Choice("Method", help, options={"auto": "Automatic", **METHODS})
+def method_parameter(help: str, networks: bool = False) -> Choice:
+    return Choice(
+        "Method", help, options={"auto": "Automatic", **(TITLES if networks else METHODS)}
+    )
 
 
 def folds_parameter() -> Integer:

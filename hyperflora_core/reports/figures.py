@@ -12,6 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..legend import Legend
+from ..nets.history import Check
 from ..spectra.bands import BandSet
 from ..validation.metrics import Curves
 
@@ -129,4 +130,21 @@ def kept_curve(
     axes.minorticks_off()
     axes.set(xlabel="Number of features", ylabel="Accuracy (%)" if classes else "R²")
     axes.legend(frameon=False)
+    return address(figure)
+
+
+@mpl.rc_context(STYLE)
+def learning_curves(checks: Sequence[Check]) -> str:
+    figure = Figure((9, 3.2))
+    loss, accuracy = (figure.add_axes((left, 0.16, 0.4, 0.8)) for left in (0.08, 0.58))
+    steps, training, inner, right = np.array(checks, float).T
+    loss.plot(steps, training, ".-", color=GREEN, label="Training, augmented")
+    loss.plot(steps, inner, ".-", color=ORANGE, label="Inner split")
+    accuracy.plot(steps, 100 * right, ".-", color=ORANGE)
+    for axes in (loss, accuracy):
+        axes.axvspan(steps[~np.isnan(inner)].max(initial=0), steps[-1], color="#eef5f0", zorder=0)
+        axes.set(xlabel="Step", xlim=(0, steps[-1]))
+    loss.set(ylabel="Loss", ylim=(0, None))
+    loss.legend(frameon=False)
+    accuracy.set(ylabel="Accuracy on the inner split (%)", ylim=(0, 102))
     return address(figure)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..features.layers import group_title
-from ..models import LEARNERS
+from ..models import TITLES
 from ..models.classifier import Candidate
 from ..models.dataset import Dataset
 from ..models.held_out import band_regions
@@ -20,6 +20,7 @@ from ..selection import SELECTORS
 from ..validation.metrics import Curves, accuracy_interval
 from . import figures
 from .accuracy import class_rows
+from .network import network_section, network_settings
 from .page import render
 
 
@@ -51,12 +52,13 @@ def training_report(
         others = map(group_title, dict.fromkeys(dataset.layers.groups[len(bands) :]))
         group_losses = dict(zip(others, held_out.importance[len(runs) :]))
     candidates, plan = _candidate_rows(study), study.fitter.plan
-    used = model.classifiers.get("context", model.classifiers["pixel"]).recipe.columns
+    used = model.chosen.recipe.columns
     selected = plan is not None or study.fitter.stored is not None
     return render(
         template,
         dataset=dataset,
         group_losses=group_losses,
+        network=network_section(study),
         grid=_grid(candidates),
         selector=plan and SELECTORS[plan.selector].title,
         selected=np.array(model.layers.names)[used].tolist() if selected else [],
@@ -75,6 +77,8 @@ def training_report(
 
 
 def _settings(candidate: Candidate) -> str:
+    if candidate.is_network:
+        return network_settings(candidate)
     labels = {
         name: getattr(LearnerSettings, name).label.partition(": ")[2] for name in candidate.settings
     }
@@ -108,7 +112,7 @@ def _grid(candidates: list[dict[str, Any]]) -> dict[str, Any]:
     """The best candidate of each learner on each set of features."""
     rows: dict[str, dict[str, Any]] = {}
     for row in candidates:
-        rows.setdefault(row["features"], {}).setdefault(LEARNERS[row["method"]].title, row)
+        rows.setdefault(row["features"], {}).setdefault(TITLES[row["method"]], row)
     return {"rows": rows, "learners": list(dict.fromkeys(x for row in rows.values() for x in row))}
 
 

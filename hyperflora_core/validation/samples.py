@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+
+from ..tiling import Tile
+
+Imagery = Callable[[Tile], tuple[np.ndarray, np.ndarray]]  # gives a tile's layers and valid pixels
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,7 @@ class Samples:
     # labelled one, where the model is evidently meant for other images.
     typical_gap: float | None
     places: np.ndarray | None = None  # (samples, 3): scene, row and column; None for a table
+    images: tuple[Imagery, ...] = ()  # one for each scene
 
     @classmethod
     def of_rows(cls, values: np.ndarray, classes: np.ndarray, groups: np.ndarray) -> Samples:

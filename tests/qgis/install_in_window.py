@@ -41,6 +41,20 @@ def describe_a_header_in_the_dialog():
     return dialog.results()["BANDS"]
 
 
+def choose_a_network():
+    """The engine has no torch yet, so the bar offers it."""
+    scan = str(FOLDER / "scan.bil")
+    parameters = {"INPUT": scan, "LABELS_RASTER": scan, "METHOD": 9, "MODEL": "TEMPORARY_OUTPUT"}
+    dialog = processing.createAlgorithmDialog("hyperflora:trainclassifier", parameters)
+    dialog.show()
+    dialog.runButton().click()
+    for _ in range(600):
+        if "PyTorch" in (text := utils.iface.messageBar().currentItem().text()):
+            break
+        QTest.qWait(50)
+    return text
+
+
 def steps():
     import pyplugin_installer
 
@@ -64,6 +78,10 @@ def steps():
         for a in group.menu().actions()
     ]
     seen["bands"] = describe_a_header_in_the_dialog()
+    seen["offer"] = choose_a_network()
+    if "UV_FIND_LINKS" in os.environ:
+        press("Install deep learning")
+        seen["second_step"], _ = wait_for_the_outcome()
     seen["unloaded"] = utils.unloadPlugin("hyperflora")
     return seen
 

@@ -125,6 +125,10 @@ CASES = {
         {"INPUT": "cube", "MODEL": "model", "OUTPUT": TEMPORARY},
         lambda r: r["CLASSIFIED_PIXELS"] == 40_000 and r["MAPS"] == [r["OUTPUT"]],
     ),
+    "assessrobustness": (
+        {"INPUT": "cube", "MODEL": "model", "LABELS_RASTER": "truth", "REPEATS": 2},
+        lambda r: r["AGREEMENT"] > 0.9 and r["ACCURACY"] > 0.8,
+    ),
     "selectfeatures": (
         {"INPUT": "labels", "IMAGES": "cube", "KEEP": 4, "TABLE": TEMPORARY},
         lambda r: len(r["SELECTED"]) == 4 and QgsVectorLayer(r["TABLE"]).featureCount() == 30,
@@ -185,7 +189,7 @@ def test_algorithm(name, survey, project):
 
 def test_choices_keep_the_positions_that_saved_workflows_hold():
     released = {
-        "trainclassifier METHOD": "auto random-forest extra-trees svm knn lda xgboost catboost",
+        "trainclassifier METHOD": "auto random-forest extra-trees svm knn lda xgboost catboost encoder-cnn unet unet-64 g2c-conv2d g2c-conv3d cnn-3d-2d resnet-18 vit vit-caf",
         "trainclassifier VALIDATION": "auto polygons blocks",
         "trainclassifier CONTEXT": "auto on off",
         "classify CONTEXT": "auto on off",
@@ -286,6 +290,7 @@ def test_results_load_styled(survey, project):
         MODEL=survey.model,
         OUTPUT=TEMPORARY,
         CONFIDENCE=TEMPORARY,
+        APPLICABILITY=TEMPORARY,
     )
     run_and_load("hyperflora:diversitymap", INPUT=survey.truth, OUTPUT=TEMPORARY)
     run_and_load("hyperflora:diversityindices", INPUT=survey.plots, OUTPUT=TEMPORARY)
@@ -293,6 +298,9 @@ def test_results_load_styled(survey, project):
     assert len(legend_of(layers["Species map"])) == 7
     assert legend_of(layers["Species map"])["Artemisia frigida"] == "#0072b2"
     assert layers["Confidence"].renderer().classificationMax() == 1
+    assert list(legend_of(layers["Outside the area of applicability"])) == [
+        "Unlike anything in training"
+    ]
     assert layers["Diversity map"].renderer().inputBand() == 2
     assert layers["Plot diversity"].renderer().classAttribute() == "shannon"
 

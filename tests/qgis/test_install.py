@@ -37,6 +37,9 @@ def user(tmp_path_factory, root):
         QGIS_CUSTOM_CONFIG_PATH=str(folder),
         TEST_FOLDER=str(folder),
     )
+    # Without a small build of torch at hand, its install would download gigabytes.
+    if wheels := os.environ.get("PIP_FIND_LINKS"):
+        variables["UV_FIND_LINKS"] = wheels
     yield folder, variables
     shutil.rmtree(folder)
 
@@ -74,6 +77,7 @@ def test_from_the_zip_to_a_diversity_map(user, root):
     assert seen["progress"] >= 80
     assert "Map species…" in seen["menu"]
     assert seen["bands"] == 7
+    assert "Neural networks need PyTorch" in seen["offer"]
     assert seen["unloaded"]
 
     def qgis_process(*words):
@@ -104,6 +108,10 @@ def test_from_the_zip_to_a_diversity_map(user, root):
     assert trained["CHOSEN_METHOD"] == "svm"
     assert assessed["OVERALL_ACCURACY"] > 0.9
     assert mapped["SHANNON"] == pytest.approx(true["SHANNON"], abs=0.1)
+    if "UV_FIND_LINKS" in variables:
+        assert "The engine is ready" in seen["second_step"]
+        network = "METHOD=cnn-3d-2d NETWORK_STEPS=30 FOLDS=3 MODEL=n.hfmodel"
+        assert run("trainclassifier", f"INPUT=cube.tif LABELS=labels.gpkg {network}")["KAPPA"] > 0.5
 
 
 def test_the_demo_leaves_a_styled_project_and_a_report(root, tmp_path, project):
