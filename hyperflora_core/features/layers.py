@@ -6,13 +6,16 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import UserError, listing
 from ..legend import name_key
-from ..spectra.bands import BandSet
 from .columns import GROUPS, group_of
+
+if TYPE_CHECKING:
+    from ..spectra.bands import BandSet
 
 OTHER = "other"  # the group of columns whose names are the user's own
 WINDOW_GROUPS = frozenset({"texture", "colour"})  # on an image, they depend on the pixel size
