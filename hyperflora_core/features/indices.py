@@ -50,7 +50,7 @@ def _own(name: str, text: str) -> Index:
 def _entries(request: str) -> Iterator[Index]:
     name, _, text = (part.strip() for part in request.rpartition("="))
     if name:
-        yield _own(name[:80], text)
+        yield _own("".join(filter(str.isprintable, name[:80])), text)
     elif chosen := SETS.get(re.sub(r"[ _]", "-", text.lower())):
         for member in chosen.names.split():
             yield Index(member, Formula(CATALOGUE[member].formula), optional=True)

@@ -15,14 +15,15 @@ MAX_BYTES = 2**20
 def read_formulas(source: Source) -> list[str]:
     """As requests for `features.indices.resolve`."""
     path = Path(source.path)
-    if path.stat().st_size > MAX_BYTES:
+    is_text = path.suffix.lower() in (".txt", ".csv", ".tsv")
+    if is_text and path.stat().st_size > MAX_BYTES:
         raise UserError(f"{source.name} is over 1 MB, so it is no list of formulas. Choose one.")
-    lines = _lines(source) if path.suffix.lower() in (".txt", ".csv", ".tsv") else None
+    lines = _lines(source) if is_text else None
     if lines is None or any(
         re.search(r"(?i)[,;\t|]\W*formula\b|^\W*formula[\s\"]*[,;\t|]", x) for x in lines
     ):
         lines = _rows(source)
-    requests = [line for line in lines if line.strip('"').lower() != "formula"]
+    requests = [text for line in lines if (text := line.strip('"')).lower() != "formula"]
     if not requests:
         raise UserError(f"{source.name} holds no formula. Write one to a line: name = R800 / R670.")
     return requests

@@ -15,13 +15,13 @@ from ..feedback import Feedback
 from ..parameters import (
     Choice,
     Choices,
-    File,
     Formulas,
     Integer,
     Number,
     Parameter,
     Ranges,
     Source,
+    Table,
 )
 
 if TYPE_CHECKING:
@@ -69,9 +69,9 @@ def indices_parameter(empty: str, advanced: bool = True) -> Formulas:
 
 
 def formulas_parameter(advanced: bool = True) -> Parameter[Source | None]:
-    return File(
-        "File of formulas",
-        "From 'Search for the best indices', or text with a 'name = formula' on each line.",
+    return Table(
+        "Table of formulas",
+        "From 'Search for the best indices', or with the columns name and formula.",
         advanced=advanced,
     ).optional()
 

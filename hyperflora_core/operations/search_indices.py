@@ -24,8 +24,8 @@ class SearchIndices(Operation, TableSampling):
     """Finds the vegetation indices that best separate your classes or predict a measured value,
     by trying every pair of bands, and triples too. Its input is a table from 'Extract samples'.
 
-    Give the formulas to 'Vegetation indices' or to a training step, under 'File of formulas'. For
-    classes there is also one index that picks out each class.
+    Give the formulas to 'Vegetation indices' or to a training step, under 'Table of formulas'.
+    For classes there is also one index that picks out each class.
 
     The best of so many tries is partly luck. So the search is repeated without each fold, and the
     report states how well the winner does on the samples that were left out.
@@ -56,7 +56,7 @@ class SearchIndices(Operation, TableSampling):
     group_field = group_parameter(advanced=True)
     target = target_parameter()
     features = Names(
-        "Wavelengths to search (nm)", "Such as 420-900.", default=["spectra"], advanced=True
+        "Wavelengths to search (nm)", "Such as 420-900. Empty takes all.", default=[], advanced=True
     )
     folds = folds_parameter()
     seed = seed_parameter()

@@ -148,6 +148,7 @@ def test_a_bad_formula_is_explained(text, message):
     ("name", "text"),
     [
         ("f.txt", "\ufeff# mine\r\n\r\nmoss = ND(740, 678)  # wet\r\nNDVI\r\n"),
+        ("f.csv", 'formula\n"moss = ND(740, 678)"\nNDVI\n'),
         ("f.csv", 'name,formula\nmoss,"ND(740, 678)"\n,NDVI\n'),
         ("f.csv", "My indices\n\nName;Formula;Note\nmoss;ND(740, 678);x\n;NDVI;y\n"),
     ],
