@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import colorsys
+import numbers
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -22,7 +24,17 @@ GROUND_COLOURS = {"soil": "#dcc9a3", "water": "#3f7fbf", "shadow": "#303030", "r
 
 def name_key(name: object) -> str:
     """Names that differ only in case or spacing are the same name."""
-    return " ".join(str(name).split()).casefold()
+    return unicodedata.normalize("NFC", " ".join(str(name).split())).casefold()
+
+
+def tidy_class(value: Any) -> int | float | str | None:
+    """Whole numbers as int however they are stored, text trimmed, and blanks as None."""
+    if value is None or value != value:
+        return None
+    if isinstance(value, numbers.Real):
+        return int(float(value)) if float(value).is_integer() else float(value)
+    text = " ".join(str(value).split())
+    return int(text) if re.fullmatch(r"-?[0-9]{1,9}", text) else text or None
 
 
 def default_colour(position: int, name: str) -> str:

@@ -37,6 +37,11 @@ class Source:
     def name(self) -> str:
         return self.title or Path(self.path).name
 
+    @property
+    def folder(self) -> Path:
+        """Where the user's own file is."""
+        return Path(self.origin or self.path).parent
+
 
 class Parameter(Generic[T]):
     """A class attribute of an operation; on an instance it reads as the checked value."""
@@ -147,6 +152,10 @@ class Folder(File):
 
 class ModelFile(File):
     extension = "hfmodel"
+
+
+class EnsembleFile(File):
+    extension = "hfensemble"
 
 
 class SelectionFile(File):
@@ -406,6 +415,10 @@ class LibraryOutput(VectorOutput):
 
 class TableOutput(VectorOutput):
     extensions = ("gpkg", "csv")
+
+
+class EnsembleOutput(Output):
+    pass
 
 
 class SelectionOutput(Output):

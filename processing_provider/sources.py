@@ -33,7 +33,7 @@ def crs_text(crs: QgsCoordinateReferenceSystem) -> str | None:
     return crs.toWkt(Qgis.CrsWktVariant.Preferred) if crs.isValid() else None
 
 
-def _location(layer: QgsMapLayer) -> dict[str, Any]:
+def location(layer: QgsMapLayer) -> dict[str, Any]:
     return QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
 
 
@@ -43,11 +43,11 @@ def marked_bands(layer: QgsMapLayer) -> list[int]:
 
 
 def raster_source(layer: QgsMapLayer) -> dict[str, Any]:
-    location = _location(layer)
+    where = location(layer)
     if (
         not isinstance(layer, QgsRasterLayer)
         or layer.providerType() != "gdal"
-        or location.get("vsiPrefix")
+        or where.get("vsiPrefix")
     ):
         raise QgsProcessingException(
             f"{layer.name()} is not a raster file. Save it as a GeoTIFF first (Export > Save As)."
@@ -55,7 +55,7 @@ def raster_source(layer: QgsMapLayer) -> dict[str, Any]:
     provider, renderer = layer.dataProvider(), layer.renderer()
     classes = renderer.classes() if isinstance(renderer, QgsPalettedRasterRenderer) else []
     return {
-        "path": str(Path(location["path"]).absolute()),
+        "path": str(Path(where["path"]).absolute()),
         "title": layer.name(),
         "crs": crs_text(layer.crs()) if layer.crs() != provider.crs() else None,
         "nodata": [(span.min(), span.max()) for span in provider.userNoDataValues(1)],
@@ -86,8 +86,8 @@ def vector_source(
     source = {"title": features.sourceName(), "crs": crs_text(features.sourceCrs())}
     if layer and as_table and not narrowed and _is_untouched_table(layer):
         # QGIS mistakes a title row for the header; the engine does not.
-        location = _location(layer)
-        return {**source, "path": location["path"], "layer": location.get("layerName") or None}
+        where = location(layer)
+        return {**source, "path": where["path"], "layer": where.get("layerName") or None}
     renderer = layer.renderer() if layer else None
     if isinstance(renderer, QgsCategorizedSymbolRenderer):
         source["legend_field"] = renderer.classAttribute().strip('"')
@@ -96,13 +96,13 @@ def vector_source(
             for category in renderer.categories()
             if isinstance(category.value(), (str, int, float))
         ]
-    origin = _location(layer).get("path") if layer else None
+    origin = location(layer).get("path") if layer else None
     return {**source, "path": _export(features, context), "origin": origin}
 
 
 def _is_untouched_table(layer: QgsVectorLayer) -> bool:
     plain = layer.providerType() == "ogr" and layer.fields() == layer.dataProvider().fields()
-    table = Path(_location(layer).get("path", "")).suffix.lower() in Table.suffixes
+    table = Path(location(layer).get("path", "")).suffix.lower() in Table.suffixes
     return plain and table and not layer.isModified() and not layer.subsetString()
 
 

@@ -2,33 +2,36 @@
 
 from __future__ import annotations
 
+import contextlib
 from pathlib import Path
 from typing import Any
 
 from qgis import utils
 from qgis.core import (
+    Qgis,
     QgsCoordinateTransform,
     QgsCsException,
     QgsGeometry,
     QgsMapLayer,
     QgsPointXY,
     QgsProject,
-    QgsProviderRegistry,
     QgsRasterLayer,
 )
 
 from ..hyperflora_core.errors import UserError
 from ..hyperflora_core.messages import decode, encode
+from ..processing_provider.sources import location
 
 
 def file_of(layer: QgsMapLayer) -> Path:
-    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-    return Path(parts.get("path", "")).absolute()
+    return Path(location(layer).get("path", "")).absolute()
 
 
 def is_image(layer: QgsMapLayer) -> bool:
     local = layer.providerType() == "gdal" and not layer.source().startswith("/vsi")
-    return local and layer.isValid() and layer.bandCount() > 1
+    return (
+        local and layer.isValid() and layer.bandCount() > 1 and not location(layer).get("layerName")
+    )
 
 
 def project_images() -> list[QgsRasterLayer]:
@@ -50,10 +53,11 @@ def moved(
     systems = [on_map if layer is None else layer.crs() for layer in (source, target)]
     copy = QgsGeometry(shape)
     if systems[0] != systems[1]:
-        try:
-            copy.transform(QgsCoordinateTransform(*systems, QgsProject.instance()))
-        except QgsCsException as error:
-            raise UserError("That place lies outside the layer's CRS. Check the CRS.") from error
+        with contextlib.suppress(QgsCsException):
+            outcome = copy.transform(QgsCoordinateTransform(*systems, QgsProject.instance()))
+            if outcome == Qgis.GeometryOperationResult.Success:
+                return copy
+        raise UserError("That place lies outside the layer's CRS. Check the CRS.")
     return copy
 
 
@@ -76,8 +80,8 @@ def add_above(layer: QgsMapLayer, other: QgsMapLayer | None) -> None:
     root = project.layerTreeRoot()
     node = None if other is None else root.findLayer(other)
     group = root if node is None else node.parent()
-    project.addMapLayer(layer, False)
-    group.insertLayer(0 if node is None else group.children().index(node), layer)
+    if project.addMapLayer(layer, False) is not None:
+        group.insertLayer(0 if node is None else group.children().index(node), layer)
 
 
 def keep_above(layer: QgsMapLayer, other: QgsMapLayer) -> None:

@@ -57,6 +57,7 @@ class Workspace(QObject):
             (project.layersRemoved, self._soon),
             (iface.mapCanvas().layersChanged, self._soon),
             (iface.currentLayerChanged, self._soon),
+            (self.labelling.choosers.images.layerChanged, self._soon),
         ]
         for signal, slot in self._connections:
             signal.connect(slot)
@@ -86,6 +87,9 @@ class Workspace(QObject):
         self._timer.start()
 
     def _follow_layers(self) -> None:
+        for layer in QgsProject.instance().mapLayers().values():
+            if not layer.isValid():  # until it is repaired
+                layer.dataSourceChanged.connect(self._timer.start)
         self.labelling.choosers.follow_top_scan()
         for panel in self._panels.values():
             panel.layers_changed()

@@ -53,14 +53,15 @@ def check_labels(sheets: Sheets) -> dict[str, Any]:
     scores = leading_scores(spectra)
     sets = {position: scores[class_of == position] for position in groups}
     means = {position: spectra[class_of == position].mean(0, dtype=float) for position in groups}
+    distances = jeffries_matusita(list(sets.values()))
     pairs = [
         {
             "classes": (one, two),
-            "distance": jeffries_matusita(sets[one], sets[two]),
+            "distance": distances[row, column],
             "angle": float(spectral_angles(means[one], means[two])),
             "pixels": min(len(sets[one]), len(sets[two])),
         }
-        for one, two in itertools.combinations(groups, 2)
+        for (row, one), (column, two) in itertools.combinations(enumerate(groups), 2)
     ]
     odd = odd_polygons(np.split(scores, np.cumsum(list(map(len, pieces)))[:-1]), classes)
     return {

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..errors import UserError
 from ..io.spectra import Spectra, read_spectra
+from ..legend import CLASS_FIELDS, name_key
 from ..parameters import Source
 from ..spectra.angles import spectral_angles
 from ..spectra.axis import Axis
@@ -28,7 +29,16 @@ def _read(key: str) -> list[Spectra]:
     sets = [spectra for spectra in read_spectra(source) if spectra.names]
     if not sets:
         raise UserError(f"{source.name} holds no spectra. Choose another library.")
-    return [replace(s, values=s.values * (s.reflectance_scale() or 1)) for s in sets]
+    return [
+        replace(s, values=s.values * (s.reflectance_scale() or 1), names=_names(s)) for s in sets
+    ]
+
+
+def _names(spectra: Spectra) -> list[str]:
+    """With the species or class in front, where a table has one."""
+    fields = {name_key(title): cells for title, cells in spectra.fields.items()}
+    kinds = next((fields[title] for title in CLASS_FIELDS if title in fields), None)
+    return spectra.names if kinds is None else [f"{a} ({b})" for a, b in zip(kinds, spectra.names)]
 
 
 @functools.lru_cache(maxsize=8)

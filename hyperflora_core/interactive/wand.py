@@ -20,10 +20,12 @@ from .labelled import shapes_in_pixels
 
 REACH = 100  # pixels from the click; training takes a thousand pixels of a polygon at most
 MOST_BANDS = 64
+GRAINS = 1.2  # a little over the usual step between neighbours, which is mostly noise
 
 
 @functools.lru_cache(maxsize=2)
-def _angles_around(cube: Cube, row: int, column: int, reach: int) -> tuple[Tile, np.ndarray]:
+def _angles_around(cube: Cube, row: int, column: int, reach: int) -> tuple[Tile, np.ndarray, float]:
+    """To the clicked pixel; and the usual angle between pixels that are side by side."""
     area = Tile(row, column, 1, 1).grown(reach).overlap(cube.grid.whole) or cube.grid.whole
     good = np.flatnonzero(~cube.unreliable_bands)
     if not len(good):
@@ -34,20 +36,24 @@ def _angles_around(cube: Cube, row: int, column: int, reach: int) -> tuple[Tile,
         raise UserError("The image has no data there.")
     angles = spectral_angles(values, values[(..., *seed)])
     angles[seed] = 0
-    return area, angles
+    lines = values[:, ::4] / np.where(valid[::4], np.linalg.norm(values[:, ::4], axis=0), np.nan)
+    steps = np.degrees(np.linalg.norm(np.diff(lines, axis=2), axis=0))
+    return area, angles, float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
 
 
 def grow_region(
     image: Image, point: list[float], tolerance: float | None, taken: list[np.ndarray]
 ) -> dict[str, Any]:
-    """Without a tolerance, the one pixel. Shapes are WKB in the image's coordinates."""
+    """A tolerance of 0 takes one pixel, and None suits the image. Shapes are WKB in its CRS."""
     cube = cube_of(image)
     pixel = pixel_at(cube, point)
     if pixel is None:
         raise UserError(f"That is outside {cube.name}. Click on the image, or choose another.")
-    area, angles = _angles_around(cube, *pixel, 0 if tolerance is None else REACH)
+    area, angles, grain = _angles_around(cube, *pixel, 0 if tolerance == 0 else REACH)
+    if tolerance is None:
+        tolerance = round(max(GRAINS * grain, 0.2), 1)
     seed = pixel[0] - area.row, pixel[1] - area.column
-    alike = angles <= (tolerance or 0)
+    alike = angles <= tolerance
     if shapes := [s for s in shapes_in_pixels(cube, taken) if not s.is_empty]:
         alike &= burn(shapes, [0] * len(shapes), area) < 0
     if not alike[seed]:
@@ -59,6 +65,7 @@ def grow_region(
     return {
         "wkb": np.frombuffer(placed.wkb, np.uint8),
         "pixels": len(rows),
+        "tolerance": tolerance,
         "cut_off": bool(
             max(np.abs(rows - seed[0]).max(), np.abs(columns - seed[1]).max()) == REACH
         ),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import UserError, listing
-from ..legend import CLASS_FIELDS, MAX_CLASSES, Legend, name_key
+from ..legend import CLASS_FIELDS, MAX_CLASSES, Legend, name_key, tidy_class
 from ..parameters import Source
 from .vectors import Layer
 
@@ -31,19 +31,9 @@ def class_field(layer: Layer, field: str | None) -> str:
     return found
 
 
-def _tidy(value: Any) -> int | float | str | None:
-    """Whole numbers as int however they are stored, text trimmed, and blanks as None."""
-    if value is None or value != value:
-        return None
-    if isinstance(value, (int, float, np.number)):
-        return int(value) if float(value).is_integer() else float(value)
-    text = " ".join(str(value).split())
-    return int(text) if re.fullmatch(r"-?[0-9]{1,9}", text) else text or None
-
-
 def read_classes(layer: Layer, field: str, source: Source) -> tuple[Legend, np.ndarray]:
     """The legend, and each feature's position in it, or -1 where the class is blank."""
-    values = [_tidy(value) for value in layer.columns[field]]
+    values = [tidy_class(value) for value in layer.columns[field]]
     keys = [None if value is None else name_key(value) for value in values]
     first_row = {key: row for row, key in reversed(list(enumerate(keys))) if key is not None}
     rows = [first_row[key] for key in sorted(first_row)]
@@ -86,7 +76,9 @@ def _traits(layer: Layer, keys: Sequence[str | None], rows: Sequence[int]) -> li
     for field in ("is_plant", "species"):
         said: dict[str | None, set[Any]] = {key: set() for key in keys}
         for key, value in zip(keys, layer.columns.get(layer.find_column(field) or "", ())):
-            said[key] |= {_tidy(value.item() if isinstance(value, np.generic) else value)} - {None}
+            said[key] |= {tidy_class(value.item() if isinstance(value, np.generic) else value)} - {
+                None
+            }
         agreed.append([said[keys[r]].pop() if len(said[keys[r]]) == 1 else None for r in rows])
     return [(YES_OR_NO.get(name_key(plant)), species) for plant, species in zip(*agreed)]
 
@@ -103,7 +95,7 @@ def _twin_column(
 ) -> list[Any] | None:
     """Names for coded classes or codes for named ones, if another column holds them."""
     for name, column in layer.columns.items():
-        values = [_tidy(value) for value in column]
+        values = [tidy_class(value) for value in column]
         twin = [values[row] for row in rows]
         # With one feature per class every id mirrors the class, so the field's name must tell.
         telling = len(rows) < sum(key is not None for key in keys) or name_key(name) in CLASS_FIELDS
@@ -120,8 +112,10 @@ def _as_drawn(
     drawn_by = source.legend_field and layer.find_column(source.legend_field)
     if not drawn_by:
         return {}
-    values = [name_key(_tidy(value)) for value in layer.columns[drawn_by]]
+    values = [name_key(tidy_class(value)) for value in layer.columns[drawn_by]]
     if not _mirrors(values, keys):
         return {}
-    entries = {name_key(_tidy(value)): (label, colour) for value, label, colour in source.legend}
+    entries = {
+        name_key(tidy_class(value)): (label, colour) for value, label, colour in source.legend
+    }
     return {i: entries[values[row]] for i, row in enumerate(rows) if values[row] in entries}

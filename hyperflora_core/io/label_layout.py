@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import shapely
@@ -14,14 +15,14 @@ from ..parameters import Source
 from .cube import Cube
 from .grid import apply, reproject
 from .label_classes import class_field, read_classes
-from .pairing import image_tag
+from .pairing import image_tag, tagged_file
 from .vectors import Layer, pixel_outline
 
 
 def in_label_layout(
-    layer: Layer, source: Source, field: str | None, cube: Cube | None
+    layer: Layer, source: Source, field: str | None, cube: Cube | None, folder: Path
 ) -> tuple[Layer, Legend]:
-    """The layer's other fields are kept."""
+    """For a file in `folder`. The layer's other fields are kept."""
     shapes = _areas(layer, cube)
     legend, positions = read_classes(layer, class_field(layer, field), source)
 
@@ -39,7 +40,7 @@ def in_label_layout(
         "colour": column([item.colour for item in classes]),
         "is_plant": masked(plants, bool),
         "species": column([item.species for item in classes]),
-        "image": _images(layer, cube),
+        "image": _images(layer, cube, source.folder, folder),
     }
     # A field that only repeats one of ours gives way; any other stays under a numbered name.
     others = {
@@ -54,10 +55,15 @@ def in_label_layout(
     return replace(layer, columns={**own, **columns}, geometries=shapes), legend
 
 
-def _images(layer: Layer, cube: Cube | None) -> np.ndarray:
-    scan = image_tag(cube.path) if cube and not cube.grid.located else None
+def _images(layer: Layer, cube: Cube | None, old_folder: Path, folder: Path) -> np.ndarray:
+    scan = cube.path if cube and not cube.grid.located else None
+
+    def tag(name: object) -> str | None:
+        path = tagged_file(name, old_folder) if name else scan
+        return image_tag(path, folder) if path else str(name or "") or None
+
     named = layer.columns.get(layer.find_column("image") or "", [None] * len(layer.shapes()))
-    return np.array([str(name) if name else scan for name in named], object)
+    return np.array(list(map(tag, named)), object)
 
 
 def _areas(layer: Layer, cube: Cube | None) -> np.ndarray:

@@ -48,6 +48,7 @@ class _Drawn:
     layer: Layer
     classes: np.ndarray
     first_feature: int
+    folder: Path
 
     @property
     def images(self) -> np.ndarray | None:
@@ -87,14 +88,14 @@ class Labels:
             self.legend, positions = (self.legend if index else legend).joined(legend)
             lookup = np.array([*positions, UNLABELLED], np.int16)
             if vectors[index]:
-                self._add_layer(layer, lookup[classes])
+                self._add_layer(layer, lookup[classes], source.folder)
             else:
                 self._add_raster(raster, lookup, zero)
         shapes = [drawn.layer.shapes() for drawn in self._drawn]
         polygons = any(np.any(shapely.get_dimensions(part) > 0) for part in shapes)
         self.kind = "raster" if self._rasters else "polygons" if polygons else "points"
 
-    def _add_layer(self, layer: Layer, classes: np.ndarray) -> None:
+    def _add_layer(self, layer: Layer, classes: np.ndarray, folder: Path) -> None:
         blank = (
             (classes < 0) | shapely.is_missing(layer.shapes()) | shapely.is_empty(layer.shapes())
         )
@@ -103,7 +104,9 @@ class Labels:
                 f"Left out of {layer.name}: {counted(blank.sum(), 'feature')} without a class "
                 "or a shape."
             )
-        self._drawn.append(_Drawn(layer, np.where(blank, UNLABELLED, classes), self.feature_count))
+        self._drawn.append(
+            _Drawn(layer, np.where(blank, UNLABELLED, classes), self.feature_count, folder)
+        )
         self.feature_count += len(classes)
 
     def _add_raster(self, raster: ClassMap, lookup: np.ndarray, zero: str) -> None:
@@ -174,7 +177,7 @@ def _meant_for(drawn: _Drawn, image: Image, images: Sequence[Image], tagged: boo
     paths = [path for other in images for path in other.paths]
 
     def belongs(value: object) -> bool:
-        if named := image_named(value or "", paths):
+        if named := image_named(value or "", paths, drawn.folder):
             return named in image.paths
         return image.grid.located or (not value and len(images) == 1)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 from itertools import takewhile
@@ -12,13 +13,28 @@ from ..feedback import Feedback
 from ..legend import name_key
 
 
-def image_tag(path: Path) -> str:
-    """What an `image` field holds. Scanners often give every scan one name, in its own folder."""
-    return "/".join(path.absolute().parts[1:][-3:])
+def image_tag(path: Path, folder: Path) -> str:
+    """For an `image` field in a file in `folder`: scanners often give every scan one name."""
+    path, folder = path.resolve(), folder.resolve()
+    if path.anchor != folder.anchor:
+        return path.as_posix()
+    relative = Path(os.path.relpath(path, folder)).as_posix()
+    return relative if relative.startswith("../") else f"./{relative}"
 
 
-def image_named(value: object, paths: Sequence[Path]) -> Path | None:
+def tagged_file(value: object, folder: Path | None) -> Path | None:
+    """The file that an `image_tag` leads to, if it is still there."""
+    text = str(value)
+    exact = text.startswith(("./", "../")) or Path(text).is_absolute()
+    return (folder / text).resolve() if folder and exact and (folder / text).is_file() else None
+
+
+def image_named(value: object, paths: Sequence[Path], folder: Path | None = None) -> Path | None:
     """The file that the text of an `image` field means; folders and extension are optional."""
+    if exact := tagged_file(value, folder):
+        paths = [path for path in paths if path.resolve().parent == exact.parent]
+        if same := [path for path in paths if path.resolve() == exact]:
+            return same[0]
     # A Windows path splits at both kinds of slash.
     *folders, name = PureWindowsPath(name_key(value)).parts or [""]
     stems = (name, PureWindowsPath(name).stem, PureWindowsPath(PureWindowsPath(name).stem).stem)
@@ -27,15 +43,7 @@ def image_named(value: object, paths: Sequence[Path]) -> Path | None:
         pairs = zip(reversed(folders), map(name_key, reversed(path.absolute().parent.parts)))
         return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
-    def namesake(path: Path) -> bool:
-        """Whether the folders lead to another file of that name, as with plot1 and plot2."""
-        written, parents = PureWindowsPath(str(value)).parts[:-1], path.absolute().parents
-        depth = shared_folders(path) + 1
-        if depth > len(written) or depth >= len(parents):
-            return False
-        return parents[depth].joinpath(*written[-depth:], path.name).exists()
-
-    matches = {p: shared_folders(p) for p in paths if name_key(p.stem) in stems and not namesake(p)}
+    matches = {p: shared_folders(p) for p in paths if name_key(p.stem) in stems}
     best = [path for path, shared in matches.items() if shared == max(matches.values())]
     if len(best) > 1:
         raise UserError(

@@ -109,11 +109,11 @@ def images_in(folder: Path) -> list[Path]:
 
 
 def named_images(
-    table: Layer, field: str, paths: Sequence[Path], feedback: Feedback
+    table: Layer, field: str, paths: Sequence[Path], folder: Path, feedback: Feedback
 ) -> list[Path | None]:
     """The image that each row names."""
     names = ["" if is_blank(cell) else str(cell) for cell in table.columns[field].tolist()]
-    found = {name: image_named(name, paths) for name in dict.fromkeys(names)}
+    found = {name: image_named(name, paths, folder) for name in dict.fromkeys(names)}
     if not any(found.values()):
         raise UserError(
             f"The field {field!r} of {table.name} ({listing(found, 3)}) names none of the images "

@@ -171,7 +171,9 @@ class ExtractSamples(Operation, SampleFeatureFields):
         tagged = field and (whole or any(rows.columns[field]))
         return (
             table,
-            named_images(rows, field, paths, feedback) if field and tagged else None,
+            named_images(rows, field, paths, self.samples.folder, feedback)
+            if field and tagged
+            else None,
             whole,
         )
 

@@ -52,7 +52,9 @@ class ImportLabels(Operation):
         if source is None or (self.input and self.rois):
             raise UserError("Give either a polygon layer (--input) or an ENVI ROI file (--rois).")
         cube = open_cube(self.image, staging, self.crs) if self.image else None
-        layer, legend = in_label_layout(self._read(source, cube), source, self.field, cube)
+        layer, legend = in_label_layout(
+            self._read(source, cube), source, self.field, cube, self.output.parent
+        )
         write_layer(layer, self.output, staging)
         count = len(layer.shapes())
         feedback.info(f"Imported {counted(count, 'label')} of {listing(legend.names, 30)}.")

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 COMPONENTS = 30
-PAIR_COMPONENTS = 10
-PIXELS_PER_COMPONENT = 10  # with fewer, two samples of one class would seem to differ
+PIXELS_PER_COMPONENT = 4
+LEANING = 3  # pixels per component, by whose weight a covariance leans on the pooled one
 NEARER = 1.5  # times as near to another class as to its own
 FARTHER = 3.0  # times as far from its class as the class's typical polygon
 
@@ -25,22 +26,35 @@ def _scatter(scores: np.ndarray) -> np.ndarray:
     return centred.T @ centred
 
 
-def jeffries_matusita(first: np.ndarray, second: np.ndarray) -> float:
-    """From 0 to 2, for two sets of (samples, features) of any size.
+def jeffries_matusita(sets: Sequence[np.ndarray]) -> np.ndarray:
+    """From 0 to 2 between each two classes, from (samples, leading components) of any size.
 
-    It is taken in as many components as the smaller set supports, and each covariance leans on
-    the pooled one by the weight of that many pixels.
+    A small class borrows the covariance of the pair, and the pair that of all classes. The distance
+    that chance alone puts between two samples is taken off.
     """
-    supported = min(len(first), len(second)) // PIXELS_PER_COMPONENT
-    scores = leading_scores(np.vstack([first, second]), min(max(supported, 1), PAIR_COMPONENTS))
-    sets, size = np.split(scores, [len(first)]), scores.shape[1]
-    floor = (1e-9 * scores[:, 0].var() + 1e-30) * np.eye(size)
-    pooled = sum(map(_scatter, sets)) / max(len(scores) - 2, 1) + floor
-    covariances = [(_scatter(own) + size * pooled) / (len(own) - 1 + size) for own in sets]
-    mean_covariance, step = np.mean(covariances, axis=0), sets[0].mean(0) - sets[1].mean(0)
-    logs = np.linalg.slogdet([mean_covariance, *covariances])[1]
-    bhattacharyya = step @ np.linalg.solve(mean_covariance, step) / 8
-    return float(2 * -np.expm1(-max(bhattacharyya + (logs[0] - logs[1:].mean()) / 2, 0)))
+    freedoms = np.array([len(own) - 1 for own in sets])
+    size = int(np.clip(freedoms.sum() // PIXELS_PER_COMPONENT, 1, sets[0].shape[1]))
+    sets, leaning = [own[:, :size] for own in sets], LEANING * size
+    floor = (1e-9 * np.vstack(sets).var(axis=0).max() + 1e-30) * np.eye(size)
+    pooled = sum(map(_scatter, sets)) / max(freedoms.sum(), 1) + floor
+    scatters, means = list(map(_scatter, sets)), [own.mean(axis=0) for own in sets]
+    # The expected excess of each term, to second order.
+    unsteadiness = size * (size + 1) * freedoms / (freedoms + leaning) ** 2
+    distances = np.zeros((len(sets), len(sets)))
+    for pair in map(list, itertools.combinations(range(len(sets)), 2)):
+        one, two = pair
+        both = (scatters[one] + scatters[two] + leaning * pooled) / (freedoms[pair].sum() + leaning)
+        own = [(scatters[i] + leaning * both) / (freedoms[i] + leaning) for i in pair]
+        shared, step = np.mean(own, axis=0), means[one] - means[two]
+        of_shared, *of_own = np.linalg.slogdet([shared, *own])[1]
+        inflation = 1 + unsteadiness[pair].sum() / (4 * size) + (size + 1) / max(freedoms.sum(), 1)
+        apart = (
+            step @ np.linalg.solve(shared, step) / inflation
+            - size * (1 / (freedoms[pair] + 1)).sum()
+        )
+        unlike = (of_shared - np.mean(of_own)) / 2 - unsteadiness[pair].sum() / 16
+        distances[one, two] = 2 * -np.expm1(-max(apart, 0) / 8 - max(unlike, 0))
+    return distances + distances.T
 
 
 class Oddity(NamedTuple):

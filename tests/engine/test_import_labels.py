@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from helpers import (
 from rasterio.crs import CRS
 
 from hyperflora_core import UserError, run
-from hyperflora_core.io.pairing import image_named
+from hyperflora_core.io.pairing import image_named, image_tag
 
 
 def rois(*regions):
@@ -170,6 +171,9 @@ def test_a_label_of_one_plot_never_goes_to_the_namesake_scan_of_another():
     for path in paths:
         path.parent.mkdir(parents=True)
         path.touch()
-    assert image_named("plot1/capture/scan.bil", paths[1:]) is None
-    assert image_named("plot1/capture/scan.bil", paths) == paths[0]
-    assert image_named("moved/capture/scan.bil", paths[1:]) == paths[1]
+    tag = image_tag(paths[0], Path())
+    assert image_named(tag, paths[1:], Path()) is None
+    assert image_named(tag, paths, Path()) == paths[0]
+    copy = Path(shutil.copytree("plot1", "copy/plot1")) / "capture/scan.bil"
+    assert image_named(tag, [paths[0], copy], Path("copy")) == copy
+    assert image_named(tag, paths, Path("moved alone")) == paths[0]

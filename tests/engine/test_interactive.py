@@ -26,7 +26,7 @@ from hyperflora_core.io.cube import Cube
 from hyperflora_core.messages import decode, encode
 from hyperflora_core.parameters import Source
 from hyperflora_core.tiling import Tile
-from hyperflora_core.validation.separability import jeffries_matusita
+from hyperflora_core.validation.separability import jeffries_matusita, leading_scores
 
 NM = np.arange(400, 1000, 20.0)
 
@@ -133,10 +133,25 @@ def test_the_wand_takes_the_connected_patch_in_sun_and_shade():
     assert shapely.from_wkb(grown["wkb"].tobytes()).equals(expected)
     assert (grown["pixels"], grown["cut_off"]) == (49, False)
     assert grow_region(source, centre(11, 31), 8, wkb([pixel_box(14, 0, 2, 60)]))["pixels"] == 19
-    assert grow_region(source, centre(11, 31), None, [])["pixels"] == 1
+    assert grow_region(source, centre(11, 31), 0, [])["pixels"] == 1
     for point, message in ((centre(12, 32), "no data"), (centre(-1, 0), "outside")):
         with pytest.raises(UserError, match=message):
             grow_region(source, point, 8, [])
+
+
+def test_the_wands_own_tolerance_keeps_it_mostly_within_a_field(data):
+    source, codes = (
+        {"path": str(data / "indian_pines/cube.bil")},
+        read_raster(data / "indian_pines/labels.tif")[0],
+    )
+    place, purities, sizes = Cube(Source(source["path"])).grid.transform, [], []
+    x, y = place @ (np.indices(codes.shape)[::-1] + 0.5)
+    for row, column in np.random.default_rng(0).permutation(np.argwhere(codes > 0))[:30]:
+        grown = grow_region(source, [x[row, column], y[row, column]], None, [])
+        inside = codes[shapely.contains_xy(shapely.from_wkb(grown["wkb"].tobytes()), x, y)]
+        purities.append((inside == codes[row, column]).sum() / (inside > 0).sum())
+        sizes.append(len(inside))
+    assert np.mean(purities) > 0.9 and np.median(sizes) > 10
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -180,7 +195,7 @@ def test_jeffries_matusita_approaches_the_formula_for_two_known_normals():
     first, second = (rng.normal(0, v**0.5, (20_000, 3)) for v in variances)
     mean = variances.mean(axis=0)
     distance = (step**2 / mean).sum() / 8 + np.log(mean.prod() / variances.prod() ** 0.5) / 2
-    assert jeffries_matusita(first, second + step) == pytest.approx(
+    assert jeffries_matusita([first, second + step])[0, 1] == pytest.approx(
         2 - 2 * np.exp(-distance), abs=0.02
     )
 
@@ -188,9 +203,30 @@ def test_jeffries_matusita_approaches_the_formula_for_two_known_normals():
 @pytest.mark.parametrize("pixels", [1, 2, 5, 20, 100])
 def test_few_pixels_of_many_bands_give_a_finite_distance(pixels):
     first, second = np.random.default_rng(pixels).normal(0, 1, (2, pixels, 200))
-    assert jeffries_matusita(first, second + 30) == pytest.approx(2, abs=0.01)
-    assert 0 <= jeffries_matusita(first, second) <= (2 if pixels < 20 else 0.6)
-    assert jeffries_matusita(first * 0, second * 0) == 0
+
+    def distance(*sets):
+        return jeffries_matusita(np.split(leading_scores(np.vstack(sets)), 2))[0, 1]
+
+    assert distance(first, second + 30) == pytest.approx(2, abs=0.01)
+    assert 0 <= distance(first, second) <= (2 if pixels < 100 else 0.6)
+    assert distance(first * 0, second * 0) == 0
+
+
+@pytest.mark.parametrize("size", [20, 300])
+def test_a_small_class_ranks_as_a_large_one_of_its_kind(data, size):
+    pixels = read_raster(data / "indian_pines/cube.bil").reshape(200, -1).T
+    codes, rng = read_raster(data / "indian_pines/labels.tif").ravel(), np.random.default_rng(0)
+    found = []
+    for _ in range(10):
+        corn, other_corn, woods = (rng.permutation(pixels[codes == code]) for code in (2, 3, 14))
+        sets = corn[:size], corn[-300:], other_corn[:300], woods[:300]
+        found.append(
+            jeffries_matusita(
+                np.split(leading_scores(np.vstack(sets)), np.cumsum([size, 300, 300]))
+            )[0, 1:]
+        )
+    same, alike, unlike = np.mean(found, axis=0)
+    assert same < 0.4 and 0.8 < alike < 1.7 and unlike > 1.95
 
 
 def test_wrong_labels_are_listed_and_right_ones_are_not(steppe):

@@ -67,6 +67,7 @@ def test_every_tool_labels_the_pixels_that_were_meant(desk):
     desk.click(35.5, 40.5)
     expected[40, 35] = 3
     press("3"), press("w")
+    desk.labelling.drawing.wand.slider.setValue(50)
     desk.click(6.5, 52.5)
     expected[50:56, 4:12] = 4
     desk.settle()
@@ -97,6 +98,7 @@ def test_the_slider_reshapes_the_last_region_and_spares_other_labels(desk):
     desk.add_image()
     desk.start_labels("a", "b")
     desk.draw_boxes([2], [26])
+    desk.labelling.drawing.wand.slider.setValue(50)
     press("w"), desk.click(30.5, 30.5)
     desk.settle()
     assert (desk.label_mask() == 2).sum() == 20 * 60 - 25
@@ -231,7 +233,9 @@ def test_the_checks_name_the_hard_pair_and_the_wrong_label(desk):
     desk.labelling.tabs.setCurrentIndex(1)
     desk.settle()
     pairs = rows_of(desk.labelling.checks.pairs)
-    assert pairs[0][:2] == ("a", "also a") and float(pairs[0][2]) < 1 and pairs[-1][2] == "2.00"
+    assert (
+        pairs[0][:2] == ("a", "also a") and pairs[0][2].startswith("≈0.") and pairs[-1][2] == "2.00"
+    )
     desk.labelling.tabs.setCurrentIndex(2)
     odd = desk.labelling.checks.odd
     assert rows_of(odd) == [("9", "b", "c")]
@@ -314,6 +318,8 @@ def test_envi_rois_join_the_labels_as_one_step(desk):
     wait_until(lambda: desk.session.classes)
     assert desk.on_disk("class", "colour") == [("moss", "#008000")]
     assert desk.label_mask()[2:6, 3:9].sum() == desk.label_mask().sum() == 24
+    desk.labelling.choosers.rois.trigger()
+    wait_until(lambda: desk.labelling.status.text() == "Imported 0 new labels.")
     desk.labelling.drawing.undo.trigger()
     QTest.qWait(20)
     assert desk.on_disk("class") == [] and not desk.session.classes

@@ -13,7 +13,7 @@ from .classes import LabelClass
 from .session import Session
 
 HARD_TO_SEPARATE = 1.7
-FEW_PIXELS = 20
+FEW_PIXELS = 50
 MOST_ROWS = 300
 
 

@@ -16,8 +16,8 @@ from ...hyperflora_core.legend import CLASS_FIELDS
 from ..job import Job
 from ..layers import add_above, file_of, is_image, is_scan, moved, project_images
 from ..widgets import Note, action, button, free_name, icon_button, row
+from .layout import class_key, class_of, create_label_file, in_label_layout
 from .session import Session
-from .store import class_key, class_of, create_label_file, in_label_layout
 
 
 def _open(path: str) -> QgsVectorLayer:
@@ -75,7 +75,8 @@ class Choosers(QWidget):
 
     @property
     def adopting(self) -> bool:
-        return self.labels.currentLayer() is not None and self._session.store is None
+        layer = self.labels.currentLayer()
+        return layer is not None and layer.isValid() and self._session.store is None
 
     def list_images(self) -> None:
         """Leave out maps of one band, and start with the cube that has most."""
@@ -86,6 +87,8 @@ class Choosers(QWidget):
             self.images.setLayer(current)
         if current is None:
             self.images.setLayer(max(project_images(), key=QgsRasterLayer.bandCount, default=None))
+        if self._session.store is None:  # its file may have been found again
+            self._take_labels(self.labels.currentLayer())
 
     def _like_scans(self, layers: list[QgsMapLayer]) -> list[QgsRasterLayer]:
         image = self._session.image
@@ -114,15 +117,15 @@ class Choosers(QWidget):
                 else:
                     node.setItemVisibilityChecked(False)
         for command in (self.new, self.rois):
-            command.setEnabled(image is not None)
+            command.setEnabled(self._session.image is not None)
 
     def _take_labels(self, layer: QgsVectorLayer | None) -> None:
         own = layer is not None and in_label_layout(layer)
         store = self._session.store
         if not (store and store.layer is layer):
             self._session.set_labels(layer if own else None)
-        self.field.setLayer(None if own else layer)
-        if layer is not None:
+        if layer is not None and not own and layer is not self.field.layer():
+            self.field.setLayer(layer)
             names = {name.lower(): name for name in layer.fields().names()}
             likely = (names[name] for name in CLASS_FIELDS if name in names)
             self.field.setField(next(likely, [*names.values(), ""][-2 if names else 0]))
@@ -201,11 +204,17 @@ class Choosers(QWidget):
                 if store is not self._session.store or image is not self._session.image:
                     raise UserError("The image or the labels changed meanwhile. Import again.")
                 rois = _open(results["OUTPUT"])
-                named = [feature for feature in rois.getFeatures() if class_key(feature)]
-                store.add_labels(
-                    [(moved(f.geometry(), rois, store.layer), class_of(f)) for f in named]
+                known = {(class_key(f), f.geometry().asWkt(6)) for f in self._session.labels_here()}
+                shapes = (
+                    (moved(f.geometry(), rois, store.layer), f)
+                    for f in rois.getFeatures()
+                    if class_key(f)
                 )
-                self._status.say(f"Imported {counted(len(named), 'label')}.")
+                new = [
+                    (s, class_of([f])) for s, f in shapes if (class_key(f), s.asWkt(6)) not in known
+                ]
+                store.add_labels(new)
+                self._status.say(f"Imported {counted(len(new), 'new label')}.")
 
         with self._status.reporting():
             self._run({"ROIS": name, "OUTPUT": "TEMPORARY_OUTPUT"}, add)

@@ -13,11 +13,11 @@ from qgis.PyQt.QtWidgets import QHeaderView, QLineEdit, QMenu, QTreeWidgetItem, 
 
 from ...hyperflora_core.diversity.species import is_not_plant
 from ...hyperflora_core.errors import counted, listing
-from ...hyperflora_core.legend import name_key
 from ..widgets import Note, Table, action, give_key, icon, menu_button, row, swatch
 from .classes import PRESETS, LabelClass
+from .layout import class_key, key_of
 from .session import Session
-from .store import LabelStore, class_key
+from .store import LabelStore
 
 NAME, LABELS, PIXELS, PLANT, SPECIES = range(5)
 HEADER_TIPS = (
@@ -79,9 +79,7 @@ class ClassList(QWidget):
         self._session.ask("count_labels", self._take_counts, self.hint.warn)
 
     def _take_counts(self, answer: dict[str, Any], classes: tuple[LabelClass, ...]) -> None:
-        self._counts = {
-            name_key(classes[i].name): (places, n) for i, places, n in answer["classes"]
-        }
+        self._counts = {key_of(classes[i].name): (places, n) for i, places, n in answer["classes"]}
         self._without_pixels = answer["empty"]
         self.refresh()
 
@@ -93,7 +91,7 @@ class ClassList(QWidget):
         drawn = Counter(map(class_key, store.features.values() if store else ()))
         rows, few = [], []
         for item in self._session.classes:
-            key = name_key(item.name)
+            key = key_of(item.name)
             places, pixels = (self._counts or {}).get(key, (0, 0))
             shown = "…" if self._counts is None and drawn[key] else f"{pixels:,}"
             rows.append((item.name, f"{drawn[key]:,}", shown, "", item.species))

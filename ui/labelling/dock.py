@@ -75,6 +75,8 @@ class LabellingPanel(QWidget):
             return (
                 "Choose the field that holds the classes. You will label in a copy of this layer."
             )
+        if store is None and self.choosers.labels.currentLayer() is not None:
+            return "The labels' file is missing. Right-click the layer and repair its data source."
         if store is None:
             return (
                 "Press the first button beside Labels to start new ones, or choose a layer there."
@@ -107,6 +109,7 @@ class LabellingPanel(QWidget):
     def set_active(self, active: bool) -> None:
         """A closed dock holds no tool and shows nothing on the map."""
         self._active = active
+        self.session.set_active(active)
         if active:
             self.layers_changed()
         else:
@@ -142,6 +145,7 @@ class LabellingPanel(QWidget):
             "labels": store and store.layer.id(),
             "class": store and store.current,
             "tolerance": self.drawing.wand.slider.value(),
+            "automatic": self.drawing.wand.automatic.isChecked(),
             "opacity": self.preview.opacity.value(),
         }
 
@@ -154,6 +158,7 @@ class LabellingPanel(QWidget):
             ("opacity", self.preview.opacity),
         ):
             slider.setValue(state.get(key, slider.value()))
+        self.drawing.wand.automatic.setChecked(state.get("automatic", True))
         names = [item.name for item in self.session.classes]
         self.classes.choose(names.index(state["class"]) if state.get("class") in names else 0)
         self.status.say()

@@ -6,29 +6,18 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from qgis.core import (
-    QgsCategorizedSymbolRenderer,
-    QgsExpression,
-    QgsFeature,
-    QgsFillSymbol,
-    QgsGeometry,
-    QgsProperty,
-    QgsRasterLayer,
-    QgsRendererCategory,
-    QgsSymbolLayer,
-    QgsVectorLayer,
-)
+from qgis.core import QgsFeature, QgsGeometry, QgsRasterLayer, QgsVectorLayer
 from qgis.PyQt.QtCore import QObject, pyqtSignal
-from qgis.PyQt.QtGui import QColor
 
 from ...hyperflora_core.errors import UserError
 from ...hyperflora_core.io.pairing import image_named, image_tag
-from ...hyperflora_core.legend import name_key
 from ...plugin.assistant import Assistant
 from ...processing_provider.sources import raster_source
-from ..layers import file_of, is_scan, moved, project_images
+from ..layers import file_of, is_image, is_scan, moved, project_images
 from .classes import LabelClass
-from .store import LabelStore, class_key, value_of
+from .layout import class_key, key_of, value_of
+from .store import LabelStore
+from .style import LabelStyle
 
 
 def as_bytes(shape: QgsGeometry) -> np.ndarray:
@@ -50,7 +39,7 @@ class Session(QObject):
         self.store: LabelStore | None = None
         self._owners: dict[str | None, QgsRasterLayer | None] = {}
         self._sheets: list[dict[str, Any]] | None = None
-        self._drawn: object = None
+        self._active = False
 
     @property
     def ready(self) -> bool:
@@ -74,23 +63,37 @@ class Session(QObject):
 
     def set_labels(self, layer: QgsVectorLayer | None) -> None:
         if self.store:
-            self.store.layer.rendererChanged.disconnect(self._take_colours)
+            self._style.close()
             self.store.autosave.close()
-        self.store, self._drawn = None if layer is None else LabelStore(layer), None
+        self.store = None if layer is None else LabelStore(layer)
         if self.store:
+            self._style: LabelStyle = LabelStyle(self.store, self.failed.emit)
+            self.store.autosave.paused = not self._active
             self.store.changed.connect(self.refresh)
             self.store.autosave.failed.connect(self.failed)
-            self.store.layer.rendererChanged.connect(self._take_colours)
         self.refresh()
 
-    def refresh(self, *ignored: object) -> None:
-        self._sheets, self._owners = None, {}
+    def set_active(self, active: bool) -> None:
+        """Edits are saved at once only while the dock is open."""
+        self._active = active
         if self.store:
-            on_scan = self.image is not None and is_scan(self.image)
-            self.store.scan = image_tag(file_of(self.image)) if on_scan else None
-            tags = {value_of(feature, "image") or None for feature in self.store.features.values()}
-            self._owners = {tag: self._owner(tag) if on_scan else self.image for tag in tags}
-            self._draw(self.store)
+            self.store.autosave.pause(not active)
+
+    def refresh(self, *ignored: object) -> None:
+        image, store = self.image, self.store
+        if image is not None and not is_image(image):
+            self.set_image(None)
+            return
+        self._sheets, self._owners = None, {}
+        if store:
+            self._folder, store.scan = file_of(store.layer).parent, None
+            if image is not None and is_scan(image):
+                store.scan = image_tag(file_of(image), self._folder), image.extent()
+            tags = {value_of(feature, "image") or None for feature in store.features.values()}
+            self._owners = {tag: self._owner(tag) if store.scan else image for tag in tags}
+            self._style.draw(
+                sorted(tag for tag, x in self._owners.items() if tag and x is not image)
+            )
         self.changed.emit()
 
     def forget_scans(self) -> None:
@@ -103,7 +106,7 @@ class Session(QObject):
             return self.image
         scans = {file_of(scan): scan for scan in (*filter(is_scan, project_images()), self.image)}
         try:
-            path = image_named(tag, list(scans))
+            path = image_named(tag, list(scans), self._folder)
         except UserError as error:
             self.failed.emit(str(error))
             return None
@@ -147,7 +150,7 @@ class Session(QObject):
         )
 
     def _make_sheets(self, store: LabelStore) -> list[dict[str, Any]]:
-        positions = {name_key(item.name): position for position, item in enumerate(store.classes)}
+        positions = {key_of(item.name): position for position, item in enumerate(store.classes)}
         sheets: dict[str, dict[str, Any]] = {
             image.id(): {"image": raster_source(image), "ids": [], "classes": [], "shapes": []}
             for image in self.images()
@@ -160,56 +163,3 @@ class Session(QObject):
                 sheet["classes"].append(position)
                 sheet["shapes"].append(as_bytes(moved(feature.geometry(), store.layer, image)))
         return list(sheets.values())
-
-    def _draw(self, store: LabelStore) -> None:
-        """By class, and without the labels of other scans, which lie in the same place."""
-        hidden = sorted(
-            tag for tag, owner in self._owners.items() if tag and owner is not self.image
-        )
-        spellings = {value_of(feature, "class") for feature in store.features.values()}
-        names = dict.fromkeys(
-            [*(item.name for item in store.classes), *sorted(filter(None, spellings))]
-        )
-        colours = {name: item.colour for name in names if (item := store.find(name))}
-        if None in spellings:
-            colours[""] = "#808080"
-        if self._drawn == (colours, hidden):
-            return
-        self._drawn = colours, hidden
-        categories = [
-            QgsRendererCategory(name, _symbol(colour, hidden), name or "No class")
-            for name, colour in colours.items()
-        ]
-        store.layer.setRenderer(QgsCategorizedSymbolRenderer("class", categories))
-        store.layer.triggerRepaint()
-
-    def _take_colours(self) -> None:
-        """A colour chosen in QGIS's own style panel becomes the class's."""
-        renderer = self.store.layer.renderer() if self.store else None
-        if not (self.store and isinstance(renderer, QgsCategorizedSymbolRenderer)):
-            return
-        chosen = {str(c.value()): c.symbol().color().name() for c in renderer.categories()}
-        for item in self.store.classes:
-            if chosen.get(item.name, item.colour) != item.colour:
-                try:
-                    self.store.update_class(item, colour=chosen[item.name])
-                except UserError as error:
-                    self.failed.emit(str(error))
-
-
-def _symbol(colour: str, hidden: list[str]) -> QgsFillSymbol:
-    # A dark rim under the coloured one, so that it shows on any ground.
-    symbol = QgsFillSymbol.createSimple({"outline_color": "#101010", "outline_width": "0.8"})
-    fill = QColor(colour)
-    fill.setAlpha(110)
-    symbol.symbolLayer(0).setColor(fill)
-    rim = QgsFillSymbol.createSimple(
-        {"style": "no", "outline_color": colour, "outline_width": "0.4"}
-    )
-    symbol.appendSymbolLayer(rim.symbolLayer(0).clone())
-    if hidden:
-        listed = ", ".join(map(QgsExpression.quotedString, hidden))
-        for layer in symbol.symbolLayers():
-            shown = QgsProperty.fromExpression(f"coalesce(\"image\", '') NOT IN ({listed})")
-            layer.setDataDefinedProperty(QgsSymbolLayer.Property.LayerEnabled, shown)
-    return symbol

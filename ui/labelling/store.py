@@ -10,89 +10,19 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
-from qgis.core import (
-    Qgis,
-    QgsCoordinateReferenceSystem,
-    QgsFeature,
-    QgsField,
-    QgsFields,
-    QgsGeometry,
-    QgsProject,
-    QgsVariantUtils,
-    QgsVectorFileWriter,
-    QgsVectorLayer,
-)
-from qgis.PyQt.QtCore import QMetaType, QObject, pyqtSignal
-from qgis.PyQt.QtGui import QColor
+from qgis.core import QgsFeature, QgsField, QgsGeometry, QgsRectangle, QgsVectorLayer
+from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ...hyperflora_core.diversity.species import is_not_plant
 from ...hyperflora_core.errors import UserError
-from ...hyperflora_core.legend import MAX_CLASSES, default_colour, name_key
+from ...hyperflora_core.legend import MAX_CLASSES, default_colour
 from .autosave import Autosave
 from .classes import LabelClass
+from .layout import FIELDS, class_key, class_of, key_of, value_of
 
 CLASS_LIST = "hyperflora/classes"
-TEXT = QMetaType.Type.QString
-FIELDS = {
-    "class": TEXT,
-    "colour": TEXT,
-    "is_plant": QMetaType.Type.Bool,
-    "species": TEXT,
-    "image": TEXT,
-}
-
-
-def in_label_layout(layer: QgsVectorLayer) -> bool:
-    """Whether it can be edited as it is, with no field of the user's taking another meaning."""
-    kinds = {field.name().lower(): field.type() for field in layer.fields()}
-    return (
-        layer.isValid()
-        and layer.storageType() == "GPKG"
-        and {"class", "colour"} <= kinds.keys()
-        and all(kinds.get(name, kind) == kind for name, kind in FIELDS.items())
-        and ("is_plant" in kinds or "species" not in kinds)
-    )
-
-
-def create_label_file(path: Path, crs: QgsCoordinateReferenceSystem) -> None:
-    fields = QgsFields([QgsField(name, kind) for name, kind in FIELDS.items()])
-    context, options = (
-        QgsProject.instance().transformContext(),
-        QgsVectorFileWriter.SaveVectorOptions(),
-    )
-    writer = QgsVectorFileWriter.create(
-        str(path), fields, Qgis.WkbType.MultiPolygon, crs, context, options
-    )
-    if writer.hasError():
-        raise UserError(f"{path} cannot be written. Choose a folder that you can write to.")
-
-
-def value_of(feature: QgsFeature, field: str) -> Any:
-    index = feature.fields().lookupField(field)
-    value = None if index < 0 else feature[index]
-    return None if QgsVariantUtils.isNull(value) else value
-
-
-def class_key(feature: QgsFeature) -> str:
-    return name_key(value_of(feature, "class") or "")
-
-
-def class_of(feature: QgsFeature, position: int = 0) -> LabelClass:
-    name, colour = (
-        " ".join(value_of(feature, "class").split()),
-        QColor(value_of(feature, "colour") or ""),
-    )
-    plant, code = value_of(feature, "is_plant"), value_of(feature, "code")
-    return LabelClass(
-        name,
-        colour.name() if colour.isValid() else default_colour(position, name),
-        not is_not_plant(name) if plant is None else bool(plant),
-        value_of(feature, "species") or "",
-        code if isinstance(code, int) else None,
-    )
 
 
 class LabelStore(QObject):
@@ -104,7 +34,7 @@ class LabelStore(QObject):
         super().__init__()
         self.layer = layer
         self.current: str | None = None
-        self.scan: str | None = None
+        self.scan: tuple[str, QgsRectangle] | None = None  # its tag and its extent
         self.autosave = Autosave(layer, self._complete)
         stored = json.loads(layer.customProperty(CLASS_LIST, "[]"))
         self.autosave.extra = tuple(LabelClass(**entry) for entry in stored)
@@ -120,16 +50,18 @@ class LabelStore(QObject):
         return self.autosave.features
 
     def find(self, name: str | None) -> LabelClass | None:
-        return next((c for c in self.classes if name_key(c.name) == name_key(name or "")), None)
+        return next((c for c in self.classes if key_of(c.name) == key_of(name)), None)
 
     def members(self, item: LabelClass) -> list[int]:
-        return [id for id, f in self.features.items() if class_key(f) == name_key(item.name)]
+        return [id for id, f in self.features.items() if class_key(f) == key_of(item.name)]
 
     def _read_classes(self) -> None:
-        first = {class_key(feature): feature for feature in reversed(self.features.values())}
-        classes = {name_key(item.name): item for item in self.classes}
-        for key in sorted(filter(None, first), key=lambda key: first[key].id()):
-            classes[key] = class_of(first[key], [*classes, key].index(key))
+        labels: dict[str, list[QgsFeature]] = {}
+        for feature in self.features.values():
+            labels.setdefault(class_key(feature), []).append(feature)
+        classes = {key_of(item.name): item for item in self.classes}
+        for key in filter(None, labels):
+            classes[key] = class_of(labels[key], [*classes, key].index(key))
         self.autosave.extra = tuple(classes.values())
         self.layer.setCustomProperty(CLASS_LIST, json.dumps(list(map(asdict, self.classes))))
         if not self.find(self.current):
@@ -140,30 +72,51 @@ class LabelStore(QObject):
         places = {self.layer.fields().lookupField(name): value for name, value in values.items()}
         places.pop(-1, None)
         for id in ids if places else ():
-            self.layer.changeAttributeValues(id, places)
+            if not self.layer.changeAttributeValues(id, places):
+                self.autosave.failed.emit(f"QGIS refused to change label {id}.")
 
     def _fields_of(self, item: LabelClass) -> dict[str, Any]:
         return {name: x for name, x in item.fields.items() if name != "code" or x is not None}
 
     def _complete(self) -> None:
-        """Whichever tool added a label or changed its class, its other fields follow."""
-        buffer, column = self.layer.editBuffer(), self.layer.fields().lookupField("class")
+        """Whichever tool made the edit, all labels of a class end up with the same fields."""
+        buffer, names = self.layer.editBuffer(), self.layer.fields().names()
         added = list(buffer.addedFeatures())
-        moved = [id for id, new in buffer.changedAttributeValues().items() if column in new]
+        edits = {
+            id: {names[i].lower() for i in new}
+            for id, new in buffer.changedAttributeValues().items()
+        }
+        moved = [id for id, fields in edits.items() if "class" in fields]
         for id in added + moved:
             feature = self.layer.getFeature(id)
             name = value_of(feature, "class") or (self.current if id in added else None)
-            if name and name.strip():
-                item = self.find(name) or self._new_class(
-                    LabelClass(name, "", not is_not_plant(name))
-                )
+            if key_of(name):
+                item = self.find(name) or self._typed_class(name or "", id, moved)
                 self._write([id], self._fields_of(item))
+        spread = {}
+        for id, fields in edits.items():
+            feature = self.layer.getFeature(id)
+            for field in () if id in moved else fields & {"colour", "is_plant", "species"}:
+                spread[class_key(feature), field] = value_of(feature, field)
+        for (key, field), value in spread.items():
+            self._write(
+                [f.id() for f in self.layer.getFeatures() if class_key(f) == key], {field: value}
+            )
         if self.scan and added:
             # Those that name no scan were shown on this one.
-            everything = self.layer.getFeatures()
-            self._write(
-                [f.id() for f in everything if not value_of(f, "image")], {"image": self.scan}
-            )
+            tag, extent = self.scan
+            shown = self.layer.getFeatures(extent)
+            labels = (*map(self.layer.getFeature, added), *shown)
+            self._write([f.id() for f in labels if not value_of(f, "image")], {"image": tag})
+
+    def _typed_class(self, name: str, id: int, moved: list[int]) -> LabelClass:
+        """For a name typed in the attribute table. If a whole class got it, that is a renaming."""
+        old = self.find(value_of(self.features[id], "class")) if id in self.features else None
+        if old is None or not set(self.members(old)) <= set(moved):
+            return self._new_class(LabelClass(name, "", not is_not_plant(name)))
+        renamed = replace(old, name=" ".join(name.split()))
+        self.autosave.extra = tuple(renamed if item == old else item for item in self.classes)
+        return renamed
 
     def _new_class(self, item: LabelClass) -> LabelClass:
         """Append it, with a colour and a code of its own."""
@@ -182,11 +135,10 @@ class LabelStore(QObject):
 
     @contextmanager
     def _editing(self, text: str) -> Iterator[None]:
-        self.autosave.start()
-        for name, kind in FIELDS.items():
-            if self.layer.fields().lookupField(name) < 0:
-                self.layer.addAttribute(QgsField(name, kind))
         with self.autosave.editing(text):
+            for name, kind in FIELDS.items():
+                if self.layer.fields().lookupField(name) < 0:
+                    self.layer.addAttribute(QgsField(name, kind))
             yield
 
     def _need_room(self, count: int) -> None:
@@ -251,7 +203,7 @@ class LabelStore(QObject):
         return sorted(set(self.features) - before)
 
     def add_labels(self, labels: Sequence[tuple[QgsGeometry, LabelClass]]) -> None:
-        self._need_room(len({name_key(c.name) for _, c in labels if not self.find(c.name)}))
+        self._need_room(len({key_of(c.name) for _, c in labels if not self.find(c.name)}))
         with self._editing("Import labels"):
             for shape, item in labels:
                 self._add(shape, (self.find(item.name) or self._new_class(item)).name)

@@ -50,7 +50,7 @@ class SpectraPanel(QWidget):
         self.means: list[Curve] = []
         self._cursor: QgsPointXY | None = None
         self.plot, self.status, self.pins = Plot(), Note(), Pins()
-        self.probe, self.library, self.view = Probe(pixels), Library(pixels), QComboBox()
+        self.probe, self.library, self.view = Probe(pixels, session), Library(pixels), QComboBox()
         self.controls = BandControls(self.plot, pixels, self.status)
         self.export = Export(self.plot, pixels, self.status, self.curves, lambda: self.library.path)
         for name, (title, _) in VIEWS.items():
@@ -120,7 +120,7 @@ class SpectraPanel(QWidget):
         self.picker.action().setChecked(True)
 
     def _read(self, point: QgsPointXY, answered: Any, topic: str | None = None) -> None:
-        self.probe.read(point, self.view.currentData(), answered, self.status.warn, topic)
+        self.probe.ask_at(point, self.view.currentData(), answered, self.status.warn, topic)
 
     def _hover(self, point: QgsPointXY) -> None:
         self._cursor = QgsPointXY(point)

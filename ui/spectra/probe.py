@@ -12,6 +12,7 @@ from qgis.PyQt.QtCore import QSignalBlocker, Qt, pyqtSignal
 
 from ...plugin.assistant import Assistant
 from ...processing_provider.sources import raster_source
+from ..labelling.session import Session
 from ..layers import is_image, is_scan, point_in
 from .curves import Curve
 
@@ -21,13 +22,13 @@ PHOTO_BANDS = 4  # an orthophoto has no more, and starts unticked
 class Probe(QgsCheckableComboBox):
     changed = pyqtSignal()
 
-    def __init__(self, pixels: Assistant) -> None:
+    def __init__(self, pixels: Assistant, session: Session) -> None:
         super().__init__()
-        self._pixels = pixels
+        self._pixels, self._session = pixels, session
         self.choices: dict[str, bool] = {}  # by layer id, where the user has chosen
         self.setDefaultText("No image")
         self.setToolTip(
-            "The images to read. Bands are shown and marked in the active one, or the first."
+            "The images to read. Bands are shown and marked in the active or labelled one."
         )
         self.checkedItemsChanged.connect(self._take_choice)
 
@@ -59,13 +60,12 @@ class Probe(QgsCheckableComboBox):
         self.changed.emit()
 
     def images(self) -> list[QgsRasterLayer]:
-        """The active layer comes first."""
+        """First the active layer, then the image that is being labelled."""
         layers = filter(None, map(QgsProject.instance().mapLayer, self.checkedItemsData()))
-        return sorted(
-            filter(is_image, layers), key=lambda layer: layer is not utils.iface.activeLayer()
-        )
+        active, labelled = utils.iface.activeLayer(), self._session.image
+        return sorted(filter(is_image, layers), key=lambda x: (x is not active, x is not labelled))
 
-    def read(
+    def ask_at(
         self,
         point: QgsPointXY,
         view: str,
