@@ -161,7 +161,7 @@ NETWORKS = {
                 token_width=32,
                 learning_share=0.25,
             ),
-            Schedule(steps=320, batch_pixels=4096),
+            Schedule(steps=360, batch_pixels=4096),
         ),
         _published(
             Shape("encoder-cnn", 11, (64,), (8, 16, 32), token_width=64, dropout=0.1), _STEPPE

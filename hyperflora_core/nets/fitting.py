@@ -19,8 +19,7 @@ from .loop import SMALLEST_BATCH, Training
 from .losses import cross_entropy, segmentation_loss
 from .weights import build, inherit, to_arrays
 
-INNER_BATCHES = 4
-SETTLING_BATCHES = 12
+INNER_BATCHES = 3
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,6 @@ class _PixelTask:
             return Batches(chips, classes, shape, side, augmentations, schedule.noise, rng)
 
         self.everything = batches(np.arange(len(lesson.classes)), schedule.augmentations)
-        self.plain = batches(np.arange(len(lesson.classes)), ("crops",))
         self.apart = batches(lesson.apart, schedule.augmentations)
         fitting = schedule.batch_pixels // self.everything.size**2
         self.batch = max(schedule.batch or fitting, SMALLEST_BATCH)
@@ -56,13 +54,11 @@ class _PixelTask:
         self.device, self.balance, self.smoothing = device, lesson.balance, schedule.smoothing
         self.seen = np.ones(lesson.classes.max() + 1)
 
-    def images(self, batch: Batch) -> Tensor:
-        return torch.from_numpy(batch.crops).to(self.device).permute(0, 3, 1, 2)
-
     def _scores(self, network: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
+        crops = torch.from_numpy(batch.crops).to(self.device).permute(0, 3, 1, 2)
         labels = torch.from_numpy(batch.labels).to(self.device)
         labelled = labels != UNLABELLED
-        return network(self.images(batch)).permute(0, 2, 3, 1)[labelled].float(), labels[labelled]
+        return network(crops).permute(0, 2, 3, 1)[labelled].float(), labels[labelled]
 
     def _loss(self, scores: Tensor, labels: Tensor) -> Tensor:
         weights = 1 / self.seen if self.balance else np.ones_like(self.seen)
@@ -104,9 +100,5 @@ def fit_network(
         network = build(shape, lesson.chips.pixels.shape[1], int(lesson.classes.max()) + 1)
         if lesson.start:
             inherit(network, *lesson.start)
-        training = Training(network, task, schedule, task.batch, place, tell)
-        history = training.run(steps, seconds)
-        # Batch normalisation has so far followed augmented crops and moving weights.
-        batches = (task.plain.draw(training.batch) for _ in range(SETTLING_BATCHES))
-        torch.optim.swa_utils.update_bn(map(task.images, batches), network)
+        history = Training(network, task, schedule, task.batch, place, tell).run(steps, seconds)
     return to_arrays(network), history

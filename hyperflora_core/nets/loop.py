@@ -25,8 +25,11 @@ WARM_UP = 0.05  # of the steps
 FINISH = 0.5  # of the steps and of the time, with a falling learning rate
 SHORT_FINISH = 0.1  # with a constant one
 CHECKS = 40
-SHORTEST_INTERVAL = 25  # steps, which batch normalisation needs to catch up
+SHORTEST_INTERVAL = 25  # steps; a check costs about two
 PATIENCE = 5  # checks
+FROZEN_FROM = 0.2  # of a finish with a falling rate; see `_settle`
+SETTLING_BATCHES = 16
+CHECKING_BATCHES = 3
 LARGEST_GRADIENT = 2.0
 SMALLEST_BATCH = 2  # for batch normalisation
 
@@ -60,6 +63,9 @@ class Training:
         self.scaler = torch.amp.GradScaler(device.type, enabled=self.precision == torch.float16)
         self.history = History(device_name(device))
         self.losses: list[float] = []
+        kinds = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
+        self.norms = nn.ModuleList(m for m in network.modules() if isinstance(m, kinds))
+        self.frozen = False
 
     def run(self, steps: int, seconds: float = math.inf) -> History:
         """Time changes the course only once it runs out, so other runs repeat exactly."""
@@ -87,6 +93,7 @@ class Training:
                 break
             if step % self.interval and step < planned:
                 continue
+            self._settle(CHECKING_BATCHES, everything=False)
             self.network.eval()
             with torch.no_grad():
                 inner = self._within_memory(lambda: self.task.check(self.network, self.batch))
@@ -107,12 +114,28 @@ class Training:
             by_clock = (self._time_used - 1 + share) / share
             self.history.out_of_time |= by_clock > step / steps
             done = min(max(step / steps, by_clock), 1)
+            if done >= (FROZEN_FROM if self.schedule.anneal else 1) and not self.frozen:
+                self._settle(SETTLING_BATCHES, everything=True)
+                self.frozen = True
             self._step(1 - done + 1 / steps if self.schedule.anneal else 1, everything=True)
             self.tell(1 - share + share * done, self.losses[-1])
             if step % self.interval == 0 or done == 1:
                 self._record()
             if done == 1:
                 break
+
+    def _settle(self, batches: int, everything: bool) -> None:
+        """Give batch normalisation the statistics of the present weights.
+
+        A few crops hold few classes, and a network learns to read that from a batch's statistics.
+        So the last steps use settled ones, as a map will.
+        """
+        for norm in self.norms:
+            norm.reset_running_stats()
+            norm.momentum = None
+        with torch.no_grad():
+            for _ in range(batches if self.norms else 0):
+                self._within_memory(lambda: self.task.loss(self.network, self.batch, everything))
 
     def _record(self, *inner: float) -> None:
         checks = self.history.checks
@@ -128,6 +151,7 @@ class Training:
             return loss.detach()
 
         self.network.train()
+        self.norms.train(not self.frozen)
         loss = self._within_memory(gradients)
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = self.schedule.rate * pace
