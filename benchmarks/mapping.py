@@ -35,13 +35,13 @@ LAYOUTS = {
 SCALE = np.float32(0.0001)  # what HyperFlora multiplies this cube by
 
 
-def write_cubes(folder: Path) -> np.ndarray:
+def write_cubes(folder: Path, layouts: int = len(LAYOUTS)) -> np.ndarray:
     with rasterio.open(PINES / "cube.bil") as source:
         values = np.tile(source.read(), (1, 7, 7))
         place = {"crs": source.crs, "transform": source.transform}
     values += np.random.default_rng(0).integers(0, 8, values.shape, np.uint16)
     bands, height, width = values.shape
-    for name, options in LAYOUTS.values():
+    for name, options in list(LAYOUTS.values())[:layouts]:
         size = {"count": bands, "height": height, "width": width}
         with rasterio.open(folder / name, "w", dtype="uint16", **size, **place, **options) as cube:
             cube.write(values)

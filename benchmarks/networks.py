@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from common import HYPERFLORA, data_folder, header, measure, row, verdict
+from mapping import write_cubes
 
 from hyperflora_core import run
 from hyperflora_core.models import TITLES
@@ -38,7 +39,11 @@ def trial(folder: Path, method: str, split: str) -> None:
     tested = run("assess-map", input=folder / "map.tif", labels=PINES / f"{split}_test.tif")
     accuracy, target = tested["overall_accuracy"], TARGETS.get((method, split))
     met = verdict(accuracy >= target and training.seconds < 600) if target else ""
-    row(f"`{method}`", split, f"{accuracy:.3f}", training, mapping, met)
+    large = ""
+    if split == SPLITS[0]:
+        files = ["--input", folder / "cube.bil", "--model", folder / "model"]
+        large = str(measure([HYPERFLORA, "classify", *files, "--output", folder / "map.tif"], 1))
+    row(f"`{method}`", split, f"{accuracy:.3f}", training, mapping, large, met)
 
 
 def ratios() -> None:
@@ -68,7 +73,8 @@ def ratios() -> None:
 def main(folder: Path, words: list[str]) -> None:
     methods = [method for method in ("auto", *TITLES) if method in words or not words]
     if methods:
-        header("method", "split", "test accuracy", "training", "mapping", "target")
+        write_cubes(folder, layouts=1)
+        header("method", "split", "test accuracy", "training", "mapping", "1015 x 1015", "target")
     for method in methods:
         for split in [split for split in SPLITS if split in words] or SPLITS:
             trial(folder, method, split)

@@ -118,7 +118,8 @@ class OperationAlgorithm(Algorithm):
     def _remember(self, model: str) -> None:
         fields = (self._arguments[field.name] for field in self._fields(Rasters))
         if images := [source["path"] for source in next(fields, None) or ()]:
-            self._last_training["classify"] = {"MODEL": model, "INPUT": images}
+            for name in ("classify", "assess-robustness"):
+                self._last_training[name] = {"MODEL": model, "INPUT": images}
         else:
             self._last_training["classify-samples"] = {"MODEL": model}
 

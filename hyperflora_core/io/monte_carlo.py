@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,6 +57,9 @@ class MonteCarlo:
         self, perturbation: Perturbation, repeats: int, feedback: Feedback
     ) -> Iterator[tuple[Tile, np.ndarray]]:
         """(1 + repeats, rows, columns) of classes, the undisturbed ones first."""
+        # Pixels drawn each on its own would erase all texture, so that stays as it was.
+        features = self.scene.features
+        pointwise = replace(self.scene, features=features and features.without_texture())
 
         def work(tile: Tile) -> np.ndarray:
             # The surroundings are disturbed too, and their classes need surroundings of their own.
@@ -64,10 +67,17 @@ class MonteCarlo:
             spectra, valid = self.scene.read(widest)
             classes, inside = self._classes(spectra, valid, wider), wider.within(widest).slices
             spectra, valid = spectra[(..., *inside)], valid[inside]
+            layers, has_data = self.scene.with_features(spectra, valid)
+            seen = tile.grown(self.classifier.halo)
+            inside = seen.within(wider).slices
             maps = [classes[tile.within(wider).slices]]
             for repeat in range(1, repeats + 1):
-                disturbed = perturbation.apply(spectra, classes, wider, repeat)
-                maps.append(self._classes(disturbed, valid, tile))
+                disturbed = perturbation.apply(
+                    spectra[(..., *inside)], classes[inside], seen, repeat
+                )
+                own, _ = pointwise.with_features(disturbed, has_data)
+                layers = np.concatenate([own, layers[len(own) :]])
+                maps.append(self.classifier.map(layers, has_data, False, tile[:2])[0])
             return np.array(maps)
 
         halo = 2 * self._reach - self.scene.feature_halo

@@ -64,9 +64,7 @@ class Batches:
         self.counts = np.bincount(classes)
         self.by_class = own[np.argsort(classes, kind="stable")]
         # A crop brings its neighbours' labels along, so crowded samples are drawn less often.
-        crowding = chips.crowding(side)
-        odds = 1 / crowding
-        self.labels_per_crop = 1 / odds.mean()
+        odds = 1 / chips.crowding(side)
         if "top-up" in augmentations:
             odds *= np.maximum(RARE_SHARE * self.counts.mean() / self.counts[classes], 1)
         self.cumulative_odds = np.cumsum(odds) / odds.sum()

@@ -20,6 +20,7 @@ from .losses import cross_entropy, segmentation_loss
 from .weights import build, inherit, to_arrays
 
 INNER_BATCHES = 3
+INNER_PATCHES = 256  # where a batch is a few patches with one label each
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class _PixelTask:
         self.batch = max(schedule.batch or fitting, SMALLEST_BATCH)
         self.inner = None
         if len(lesson.inner):
-            self.inner = batches(lesson.inner, ("crops",)).draw(INNER_BATCHES * self.batch)
+            count = INNER_PATCHES if schedule.batch and side == 1 else INNER_BATCHES * self.batch
+            self.inner = batches(lesson.inner, ("crops",)).draw(count)
         self.criterion = segmentation_loss if shape.segments else cross_entropy
         self.device, self.balance, self.smoothing = device, lesson.balance, schedule.smoothing
         self.seen = np.ones(lesson.classes.max() + 1)
@@ -93,8 +95,9 @@ def fit_network(
 ) -> tuple[dict[str, np.ndarray], History]:
     place = choose_device(device)
     task = _PixelTask(lesson, shape, schedule, seed, place)
-    epoch = len(lesson.classes) / (task.batch * task.everything.labels_per_crop)
-    steps = schedule.steps or schedule.epochs * math.ceil(epoch)
+    # An epoch has a patch for each label or, for U-Net, windows that overlap by seven eighths.
+    patches = (1 / lesson.chips.crowding(task.everything.side // 8)).sum()
+    steps = schedule.steps or schedule.epochs * math.ceil(patches / task.batch)
     with exclusive():
         torch.manual_seed(seed)
         network = build(shape, lesson.chips.pixels.shape[1], int(lesson.classes.max()) + 1)

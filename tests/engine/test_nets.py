@@ -162,7 +162,7 @@ class Line:
 def train_line(task, steps=400, seconds=np.inf, rate=0.05):
     torch.manual_seed(0)
     network, told = torch.nn.Linear(1, 1, bias=False), []
-    schedule, cpu = Schedule(rate, optimiser="adam", decay=0), torch.device("cpu")
+    schedule, cpu = Schedule(rate=rate, optimiser="adam", decay=0), torch.device("cpu")
     training = loop.Training(network, task, schedule, 16, cpu, lambda *x: told.append(x))
     return training.run(steps, seconds), network.weight.item(), told
 

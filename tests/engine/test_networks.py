@@ -111,7 +111,7 @@ def test_labels_that_mean_nothing_score_near_chance():
     ]
     labels = write_vector("l.gpkg", boxes, code=np.random.default_rng(1).permutation(64) % 2 + 1)
     cube = write_raster("cube.tif", values)
-    outputs = train(cube, labels, "cnn-3d-2d", folds=3, network_steps=110)
+    outputs = train(cube, labels, "cnn-3d-2d", folds=3, network_steps=110, augmentations="none")
     classify(cube)
     assert run("assess-map", input="map.tif", labels=labels)["overall_accuracy"] > 0.8
     assert outputs["overall_accuracy"] < 0.65
@@ -244,3 +244,12 @@ with pytest.raises(UserError, match="Install the engine"):
     run("classify", input="cube.tif", model="model", output="o.tif")
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("method", [name for name in NETWORKS if name != "unet-64"])
+def test_stored_networks_still_give_the_same_probabilities(method):
+    stored = Path(__file__).with_name("format_2")  # narrow networks, which are never made again
+    cube = write_raster("cube.tif", stripes(24, 5, seed=1)[0])
+    classify(cube, stored / f"{method}.hfmodel", probabilities="p.tif")
+    then = np.load(stored / "network-probabilities.npz")[method]
+    np.testing.assert_allclose(read_raster("p.tif")[:, ::3, ::3], then, atol=1e-3)
