@@ -80,6 +80,7 @@ bench: setup
 	.venv/bin/python benchmarks/selecting.py
 	.venv/bin/python benchmarks/interfaces.py
 	.venv/bin/python benchmarks/docks.py
+	.venv/bin/python benchmarks/plots.py
 	.venv/bin/python benchmarks/networks.py
 
 clean:

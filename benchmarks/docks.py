@@ -18,11 +18,9 @@ from hyperflora_core import run
 PATCH, REPEATS, BANDS = 700, 3, 480  # 2100 x 2100 x 480 x 2 bytes is 4.2 GB
 LAYOUTS = {
     "ENVI BIL": {"driver": "ENVI", "interleave": "bil"},
-    "ENVI BIP": {"driver": "ENVI", "interleave": "bip"},
     "ENVI BSQ": {"driver": "ENVI", "interleave": "bsq"},
     "GeoTIFF by band": {"interleave": "band", "blockysize": 8},
     "GeoTIFF by pixel": {"interleave": "pixel"},
-    "GeoTIFF tiled": {"interleave": "pixel", "tiled": True},
     "GeoTIFF tiled DEFLATE": {
         "interleave": "pixel",
         "tiled": True,

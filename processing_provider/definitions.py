@@ -12,6 +12,7 @@ from ..hyperflora_core import parameters as p
 from ..hyperflora_core.operations import Operation
 
 Kind = Qgis.ProcessingSourceType
+ENSEMBLE_FILTER = f"HyperFlora ensembles (*.{p.EnsembleFile.extension})"
 MODEL_FILTER = f"HyperFlora models (*.{p.ModelFile.extension})"
 SELECTION_FILTER = f"HyperFlora selections (*.{p.SelectionFile.extension})"
 
@@ -87,6 +88,11 @@ FIELDS: dict[type, tuple[type, dict[str, Any]]] = {
         core.QgsProcessingParameterFileDestination,
         {"fileFilter": "HTML files (*.html)"},
     ),
+    p.EnsembleFile: (
+        core.QgsProcessingParameterFile,
+        {"fileFilter": f"{ENSEMBLE_FILTER};;All files (*)"},
+    ),
+    p.EnsembleOutput: (core.QgsProcessingParameterFileDestination, {"fileFilter": ENSEMBLE_FILTER}),
     p.ModelOutput: (core.QgsProcessingParameterFileDestination, {"fileFilter": MODEL_FILTER}),
 }
 OUTPUTS: dict[type, type] = {

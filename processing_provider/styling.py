@@ -129,6 +129,14 @@ def style_index(layer: QgsRasterLayer) -> None:
     _style_ramp(layer, 1, "BrBG", *_middle_range(layer, 1))
 
 
+def style_value(layer: QgsRasterLayer) -> None:
+    _style_ramp(layer, 1, "Viridis", *_middle_range(layer, 1))
+
+
+def style_spread(layer: QgsRasterLayer) -> None:
+    _style_ramp(layer, 1, "Magma", *_middle_range(layer, 1))
+
+
 def style_texture(layer: QgsRasterLayer) -> None:
     """By the first contrast, since the mean only looks like the image."""
     bands = range(1, layer.bandCount() + 1)
@@ -205,6 +213,8 @@ def style_plots(layer: QgsVectorLayer) -> None:
 STYLES: dict[str, Callable[[QgsMapLayer], None]] = {
     "classes": style_classes,
     "cube": style_cube,
+    "value": style_value,
+    "spread": style_spread,
     "components": style_components,
     "index": style_index,
     "texture": style_texture,

@@ -82,19 +82,19 @@ def save_model(model: SpeciesModel, path: Path) -> None:
             for name in RECIPE_ARRAYS:
                 if (array := getattr(classifier.recipe, name)) is not None:
                     arrays[name] = array
-            _write_arrays(archive, role, arrays)
+            write_arrays(archive, role, arrays)
         if model.applicability:
-            _write_arrays(archive, "applicability", asdict(model.applicability))
+            write_arrays(archive, "applicability", asdict(model.applicability))
         archive.writestr("model.json", json.dumps(description, indent=1, allow_nan=False))
 
 
-def _write_arrays(archive: zipfile.ZipFile, folder: str, arrays: dict[str, np.ndarray]) -> None:
+def write_arrays(archive: zipfile.ZipFile, folder: str, arrays: dict[str, np.ndarray]) -> None:
     for name, array in arrays.items():
         with archive.open(f"{folder}/{name}.npy", "w") as member:
             np.save(member, array, allow_pickle=False)
 
 
-def _read_arrays(archive: zipfile.ZipFile, folder: str) -> dict[str, np.ndarray]:
+def read_arrays(archive: zipfile.ZipFile, folder: str) -> dict[str, np.ndarray]:
     return {
         Path(member).stem: np.load(io.BytesIO(archive.read(member)), allow_pickle=False)
         for member in archive.namelist()
@@ -114,13 +114,19 @@ def load_model(path: Path, device: str = "auto") -> SpeciesModel:
         ) from error
 
 
-def _read(archive: zipfile.ZipFile, name: str, device: str) -> SpeciesModel:
+def read_contents(archive: zipfile.ZipFile, kind: str) -> dict[str, Any]:
+    """Its `model.json`. Raises ValueError if it is too large or of another kind."""
     unpacked = sum(member.file_size for member in archive.infolist())
     if unpacked > MAX_UNPACKED_BYTES or archive.getinfo("model.json").file_size > MAX_JSON_BYTES:
         raise ValueError(f"it unpacks to {unpacked:,} bytes, which is past the limit")
     data = json.loads(archive.read("model.json"))
-    if data["format"] != MODEL_FORMAT:
+    if data["format"] != kind:
         raise ValueError(f"its format is {data['format']!r}")
+    return dict(data)
+
+
+def _read(archive: zipfile.ZipFile, name: str, device: str) -> SpeciesModel:
+    data = read_contents(archive, MODEL_FORMAT)
     methods = {entry["method"] for entry in data.get("classifiers", {}).values()}
     if data["format_version"] > FORMAT_VERSION or not methods <= set(TITLES):
         raise UserError(
@@ -132,7 +138,7 @@ def _read(archive: zipfile.ZipFile, name: str, device: str) -> SpeciesModel:
     if features and tuple(features.names) != extras:
         raise ValueError("its features do not match their names")
     levels, layers = data["radiometry"], len(bands) + len(extras)
-    area = _read_arrays(archive, "applicability")
+    area = read_arrays(archive, "applicability")
     roles = ["pixel", "context"] if "context" in data["classifiers"] else ["pixel"]
     return SpeciesModel(
         legend,
@@ -163,7 +169,7 @@ def _read_classifier(
     classes: int,
     device: str,
 ) -> Classifier:
-    arrays = _read_arrays(archive, role)
+    arrays = read_arrays(archive, role)
     recipe = _read_recipe(entry, layers, *(arrays.pop(name, None) for name in RECIPE_ARRAYS))
     groups = tuple(map(str, entry.get("groups", ["spectra"])))
     candidate = Candidate(entry["method"], entry["view"], entry["settings"], groups)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -60,6 +61,12 @@ class Staging:
                 ) from error
             self._folders[destination] = folder
         return self._folders[destination] / destination.name
+
+    def scratch(self, name: str) -> Path:
+        """For a file that is no output. It goes when the job ends, however that ends."""
+        beside = next(iter(self._folders), Path(tempfile.gettempdir(), name))
+        destination = beside.with_name(f".hyperflora-{secrets.token_hex(6)}")
+        return self.path(destination).with_name(name)
 
     def _refuse_input(self, destination: Path) -> None:
         existing = filter(os.path.exists, self._inputs)

@@ -34,7 +34,7 @@ class RandomForest(Learner):
             random_state=training.seed,
             n_jobs=training.threads,
         ).fit(training.features, training.classes, training.weights if balanced else None)
-        return _flatten([estimator.tree_ for estimator in forest.estimators_])
+        return flatten([estimator.tree_ for estimator in forest.estimators_])
 
     def load(self) -> None:
         roots = self.array("roots", np.uint32, -1)
@@ -71,7 +71,7 @@ class ExtraTrees(RandomForest):
     estimator = "ExtraTreesClassifier"
 
 
-def _flatten(trees: list[Any]) -> Arrays:
+def flatten(trees: list[Any]) -> Arrays:
     """All nodes in one list. A right child follows the left one, and a leaf is its own child.
 
     `outcome` is a leaf's row in `shares`, whose first rows are the pure classes.

@@ -21,6 +21,7 @@ GROUPS = {
     "features": "4 Indices, texture and samples",
     "species": "5 Species maps",
     "diversity": "6 Diversity",
+    "plots": "7 Maps from field plots",
 }
 
 

@@ -30,6 +30,7 @@ def render(template: str, **content: Any) -> str:
     environment.filters.update(
         percent=_formatter(".1%"), decimal=_formatter(".3f"), count=_formatter(","), listing=listing
     )
+    environment.filters["figure"] = lambda x: f"{x:,.0f}" if abs(x) >= 1000 else f"{x:.3g}"
     environment.filters["capitalise"] = lambda text: text[:1].upper() + text[1:]
     page = environment.get_template(template)
     return page.render(version=__version__, date=datetime.date.today(), **content)

@@ -84,6 +84,17 @@ def for_classes(values: np.ndarray, classes: np.ndarray, folds: Folds, seed: int
     return Applicability.fit(values, np.sqrt(between / total.clip(min=1e-30)), folds, chosen)
 
 
+def for_values(predictors: np.ndarray, values: np.ndarray, folds: Folds) -> Applicability:
+    """A predictor weighs by its correlation with a measured value."""
+    centred, target = (
+        predictors - predictors.mean(axis=1, keepdims=True, dtype=float),
+        values - values.mean(),
+    )
+    lengths = np.linalg.norm(centred, axis=1) * np.linalg.norm(target)
+    weights = np.abs(centred @ target) / lengths.clip(min=1e-30)
+    return Applicability.fit(predictors, weights, folds, np.ones(len(values), bool))
+
+
 def _placed(scaled: np.ndarray, axes: np.ndarray) -> np.ndarray:
     along = scaled @ axes.T
     return np.column_stack([along, np.linalg.norm(scaled - along @ axes, axis=1)])

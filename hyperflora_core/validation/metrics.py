@@ -117,3 +117,14 @@ class Curves:
     @property
     def average_precision(self) -> float:
         return float(np.diff(self.recall) @ self.precision[1:])
+
+
+def r_squared(truth: np.ndarray, predicted: np.ndarray) -> float:
+    """1 - SSE/SST, which unlike a squared correlation also punishes bias. NaN for a constant."""
+    if np.ptp(truth) == 0:
+        return np.nan
+    return float(1 - np.mean((predicted - truth) ** 2) / truth.var())
+
+
+def rmse(truth: np.ndarray, predicted: np.ndarray) -> float:
+    return float(np.sqrt(np.mean((predicted - truth) ** 2)))

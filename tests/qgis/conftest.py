@@ -60,7 +60,15 @@ def survey(plugin, tmp_path_factory):
     (folder / "points.csv").write_text(
         "column,row,x,y\n0,0,500000,100\n200,0,500100,100\n0,200,500000,0\n"
     )
+    ensemble, cover = str(folder / "cover.hfensemble"), str(folder / "cover.tif")
+    plots = {"PLOTS": files["PLOTS"], "FIELD": "Bare soil", "MEMBERS": ["kriging", "pls"]}
+    processing.run(
+        "hyperflora:ensemblemap",
+        {"INPUT": files["OUTPUT"], **plots, "MODEL": ensemble, "MEMBER_MAPS": cover},
+    )
     return SimpleNamespace(
+        ensemble=ensemble,
+        cover=cover,
         spectrum=[str(folder / "leaves.csv")],
         points=str(folder / "points.csv"),
         cube=files["OUTPUT"],

@@ -155,6 +155,30 @@ CASES = {
         },
         lambda r: r["RICHNESS"] == 4,
     ),
+    "krige": (
+        {
+            "PLOTS": "plots",
+            "FIELD": "Bare soil",
+            "TEMPLATE": "cube",
+            "CELL_SIZE": 0.5,
+            "REPORT": TEMPORARY,
+        },
+        lambda r: QgsRasterLayer(r["OUTPUT"]).width() == 8 and r["RMSE"] > 0,
+    ),
+    "ensemblemap": (
+        {
+            "INPUT": "cube",
+            "PLOTS": "plots",
+            "FIELD": "Bare soil",
+            "MEMBERS": [2, 3],
+            "WEIGHTS": TEMPORARY,
+        },
+        lambda r: (
+            QgsRasterLayer(r["WEIGHTS"]).bandCount() == len(r["MEMBER_R2"]) == 2 and r["R2"] > 0.3
+        ),
+    ),
+    "applyensemble": ({"INPUT": "cube", "MODEL": "ensemble"}, lambda r: 0 < first_value(r) < 100),
+    "fusemaps": ({"INPUT": "cover"}, lambda r: 0 < first_value(r) < 100),
     "diversityindices": ({"INPUT": "plots", "OUTPUT": TEMPORARY}, lambda r: r["SPECIES"] == 5),
 }
 

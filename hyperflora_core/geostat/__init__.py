@@ -1,0 +1,1 @@
+"""Kriging, and fusing several maps of one variable."""

@@ -1,0 +1,104 @@
+"""From the members' maps to the fused map, its weights and its intervals, tile by tile."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..feedback import Feedback
+from ..geostat.fusion import CENTRE, Fusion, neighbourhoods, weighted_median
+from ..spectra.axis import Axis
+from ..tiling import Tile, Tiling
+from .cube import Cube
+from .rasters import create_raster
+from .streams import Stream
+
+RUN_TAG, PART_TAG = "HYPERFLORA_FUSION", "HYPERFLORA_FUSION_PART"
+SAMPLED_SIDE = 600  # cells; a larger map is thinned for its report
+
+
+def fusion_tags(run: str, part: str) -> dict[str, str]:
+    """By these the weights dock finds the files of one run."""
+    return {RUN_TAG: run, PART_TAG: part}
+
+
+def maps_in(cube: Cube) -> Stream:
+    """Unlike in an image, zero in every band is a value here."""
+    bands, scale = np.arange(cube.count), np.float32(cube.declared_scale or 1)
+    axis = Axis(np.zeros(cube.count, bool))
+    return Stream(
+        cube.name, cube.grid, axis, lambda tile: cube.read_values(tile, bands, ()) * scale
+    )
+
+
+@dataclass(frozen=True)
+class MapSummary:
+    """Every `step`-th cell of the weighted mean, the weighted median and then the weights."""
+
+    layers: np.ndarray
+    step: int
+    cells: int  # that have a value
+
+
+def write_fusion(
+    members: Stream,
+    titles: Sequence[str],
+    fusion: Fusion,
+    level: float,
+    floor: float,
+    paths: Mapping[str, Path],
+    run: str,
+    feedback: Feedback,
+) -> MapSummary:
+    """`paths` may hold "output", "weights", "intervals" and "member_maps"."""
+    grid, count, reach = members.grid, len(titles), fusion.reach(level)
+    names = {
+        "output": ["weighted mean", "weighted median"],
+        "weights": titles,
+        "intervals": [
+            f"{end} of the {level:.0%} interval" for end in ("width", "low end", "high end")
+        ],
+        "member_maps": titles,
+    }
+
+    def fuse(tile: Tile) -> dict[str, np.ndarray]:
+        maps = members.read_anywhere(tile.grown(1))
+        present = ~np.isnan(maps[:, 1:-1, 1:-1]).any(axis=0)
+        observations = neighbourhoods(maps)[present.ravel()]
+        mean, weights, scale = fusion(observations)
+        low, high = np.maximum(mean - reach * scale, floor), mean + reach * scale
+        parts = {
+            "output": [mean, weighted_median(observations[:, :, CENTRE], weights)],
+            "weights": weights.T,
+            "intervals": [high - low, low, high],
+        }
+        layers = {"member_maps": maps[:, 1:-1, 1:-1]}
+        for name, values in parts.items():
+            layers[name] = np.full((len(values), *present.shape), np.nan, np.float32)
+            layers[name][:, present] = values
+        return layers
+
+    step, cells = -(-max(grid.shape) // SAMPLED_SIDE), 0
+    sample = np.full((2 + count, *(-(-side // step) for side in grid.shape)), np.nan, np.float32)
+    with ExitStack() as stack:
+        rasters = {
+            name: stack.enter_context(
+                create_raster(
+                    path, grid, names[name], tags=fusion_tags(run, name.replace("_maps", "s"))
+                )
+            )
+            for name, path in paths.items()
+        }
+        for tile, layers in Tiling.plan(grid.shape, (256, 256), 200 * count).map(fuse, feedback):
+            for name, raster in rasters.items():
+                raster.write(layers[name], window=tile.window)
+            kept = np.concatenate([layers["output"], layers["weights"]])
+            cells += int(np.isfinite(kept[0]).sum())
+            kept = kept[:, -tile.row % step :: step, -tile.column % step :: step]
+            place = Tile(-(-tile.row // step), -(-tile.column // step), *kept.shape[1:])
+            sample[(..., *place.slices)] = kept
+    return MapSummary(sample, step, cells)
