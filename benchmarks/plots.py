@@ -39,9 +39,8 @@ def accuracy(folder: Path) -> None:
         "meuse": meuse,
         "meuse, values shuffled": {**meuse, "plots": folder / "shuffled.csv"},
         "Mongón": mongon,
-        "Mongón, random folds": {**mongon, "validation": "random"},
     }
-    header("data", "R²", "best member", "95% intervals cover", "seconds")
+    header("data", "R²", "among the plots", "best member", "95% intervals cover", "seconds")
     for name, job in jobs.items():
         started = time.perf_counter()
         runs = [run("ensemble-map", **job, seed=seed, output=folder / "map.tif") for seed in SEEDS]
@@ -53,6 +52,7 @@ def accuracy(folder: Path) -> None:
         row(
             name,
             f"{r2:.3f}",
+            f"{np.mean([r['r2_among_plots'] for r in runs]):.3f}",
             best,
             f"{covered:.1%}",
             f"{(time.perf_counter() - started) / len(SEEDS):.0f}",

@@ -88,6 +88,11 @@ class Fusion:
         disagreement = (weights * (own - mean[:, None]) ** 2).sum(axis=1)
         return Fused(mean, weights, np.sqrt(self.mean_square + disagreement))
 
+    def with_reach(self, observations: np.ndarray, level: float) -> Fused:
+        """With half the width of the interval for its scale."""
+        fused = self(observations)
+        return fused._replace(scale=fused.scale * self.reach(level))
+
     def reach(self, level: float) -> float:
         """The interval at this level is the mean plus or minus this many scales (conformal).
 
@@ -104,6 +109,28 @@ class Fusion:
         return float(
             self.scores[-1] * ndtri((1 + level) / 2) / ndtri((1 + count / (count + 1)) / 2)
         )
+
+
+@dataclass(frozen=True)
+class AmongPlots:
+    """Where plots are clustered, the cells among them deserve other weights than those far away.
+
+    `fusion` was tested at the first of `distances` from the nearest plot, and the map's own at
+    the second.
+    """
+
+    fusion: Fusion
+    positions: np.ndarray
+    distances: tuple[float, float]
+
+    def blended(
+        self, far: Fused, observations: np.ndarray, points: np.ndarray, level: float
+    ) -> Fused:
+        from scipy.spatial import KDTree
+
+        share = np.interp(KDTree(self.positions).query(points)[0], self.distances, (1, 0))
+        near = self.fusion.with_reach(observations, level)
+        return Fused(*((share * a.T + (1 - share) * b.T).T for a, b in zip(near, far)))
 
 
 def weighted_median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

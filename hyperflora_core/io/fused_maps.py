@@ -6,14 +6,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..feedback import Feedback
-from ..geostat.fusion import CENTRE, Fusion, neighbourhoods, weighted_median
+from ..geostat.fusion import CENTRE, AmongPlots, Fusion, neighbourhoods, weighted_median
 from ..spectra.axis import Axis
 from ..tiling import Tile, Tiling
 from .cube import Cube
+from .plot_values import centres_of
 from .rasters import create_raster
 from .streams import Stream
 
@@ -48,6 +50,7 @@ def write_fusion(
     members: Stream,
     titles: Sequence[str],
     fusion: Fusion,
+    among_plots: AmongPlots | None,
     level: float,
     floor: float,
     paths: Mapping[str, Path],
@@ -55,7 +58,7 @@ def write_fusion(
     feedback: Feedback,
 ) -> MapSummary:
     """`paths` may hold "output", "weights", "intervals" and "member_maps"."""
-    grid, count, reach = members.grid, len(titles), fusion.reach(level)
+    grid, count = members.grid, len(titles)
     names = {
         "output": ["weighted mean", "weighted median"],
         "weights": titles,
@@ -69,9 +72,12 @@ def write_fusion(
         maps = members.read_anywhere(tile.grown(1))
         present = ~np.isnan(maps[:, 1:-1, 1:-1]).any(axis=0)
         observations = neighbourhoods(maps)[present.ravel()]
-        mean, weights, scale = fusion(observations)
-        low, high = np.maximum(mean - reach * scale, floor), mean + reach * scale
-        parts = {
+        fused = fusion.with_reach(observations, level)
+        if among_plots:
+            fused = among_plots.blended(fused, observations, centres_of(present, tile, grid), level)
+        mean, weights, reach = fused
+        low, high = np.maximum(mean - reach, floor), mean + reach
+        parts: dict[str, Any] = {
             "output": [mean, weighted_median(observations[:, :, CENTRE], weights)],
             "weights": weights.T,
             "intervals": [high - low, low, high],

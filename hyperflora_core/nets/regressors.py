@@ -88,4 +88,4 @@ def composite_loss(estimates: Tensor, truth: Tensor, embeddings: Tensor, epoch: 
     return functional.mse_loss(estimates, truth) + penalties
 
 
-REGRESSORS = {"cnn-3d": Cnn3d, "gat": Gat}
+REGRESSORS: dict[str, type[nn.Module]] = {"cnn-3d": Cnn3d, "gat": Gat}

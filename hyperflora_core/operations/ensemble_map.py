@@ -3,7 +3,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ..errors import UserError, counted
+from ..errors import UserError
 from ..feedback import Feedback
 from ..io.staging import Staging
 from ..models.members import DEFAULT_MEMBERS, MEMBERS, PUBLISHED_MEMBERS, MemberSettings
@@ -16,6 +16,7 @@ from ..parameters import (
     Number,
     Rasters,
     ReportOutput,
+    Result,
     VectorOutput,
 )
 from .base import Operation
@@ -24,13 +25,11 @@ from .fusion_fields import FUSION_RESULTS, FusedOutputs, applicability_output, r
 from .plot_fields import KrigingSettings, PlotValidation, plots_parameter, value_parameter
 
 if TYPE_CHECKING:
-    import numpy as np
-
+    from ..features.sites import Footprint
     from ..io.cells import Cells
     from ..io.plot_values import PlotValues
     from ..io.scene import Scene
     from ..models.ensemble import Plots
-    from ..models.plot_model import PlotModel
     from ..spectra.bands import BandSet
 
 PUBLISHED = "published"
@@ -110,108 +109,95 @@ class EnsembleMap(Operation, FusedOutputs, KrigingSettings, PlotValidation):
     ).optional()
     model = EnsembleOutput("Ensemble, for another flight", suggested=False).optional()
 
-    results = FUSION_RESULTS
+    results = (
+        *FUSION_RESULTS,
+        Result("r2_among_plots", "Held-out R² at places that lie among the plots"),
+    )
 
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
+        from ..io.cells import Cells, one_scene
         from ..io.plot_model_file import save_plot_model
+        from ..io.scene import common_bands
         from ..io.vectors import write_layer
+        from ..models.network import require_torch
+        from ..models.plot_model import PlotModel, study_plots
         from ..reports.fusion import fusion_report, held_out_columns
 
-        scene, model, plots, pixels = self._train(feedback.part(0, 0.7), staging)
-        evidence, titles = model.evidence, model.titles
-        figures = self.held_out_figures(evidence, self.fusion, titles, feedback)
-        summary = self.map_scene(
-            scene, model, self.applicability, feedback.part(0.7, 0.97), staging
-        )
-        if self.model:
-            save_plot_model(model, staging.path(self.model))
-        if self.held_out:
-            columns = held_out_columns(evidence, self.fusion, list(model.ensemble.members))
-            write_layer(plots.layer.with_columns(columns), self.held_out, staging)
-        if self.report:
-            cell = model.footprint.cell
-            inputs = {
-                "Images": [s.name for s in self.input],
-                "Plots": [self.plots.name],
-                "Value": [plots.field],
-            }
-            area = model.pixel_size and (model.pixel_size * cell) ** 2
-            html = fusion_report(
-                evidence,
-                self.fusion,
-                titles,
-                summary.layers,
-                pixels / (cell * summary.step),
-                area and area * summary.cells,
-                inputs,
-                feedback.warnings,
-            )
-            staging.path(self.report).write_text(html, encoding="utf-8")
-        return figures
-
-    def _train(
-        self, feedback: Feedback, staging: Staging
-    ) -> tuple[Scene, PlotModel, PlotValues, np.ndarray]:
-        """The scene, the model, and the plots that it used with their columns and rows."""
-        import numpy as np
-
-        from ..geostat.evidence import Evidence
-        from ..io.cells import Cells, one_scene
-        from ..io.scene import common_bands
-        from ..models.ensemble import Ensemble, held_out_observations
-        from ..models.network import require_torch
-        from ..models.plot_model import PlotModel
-        from ..validation.applicability import for_values
-
-        asked = (
-            name
-            for item in self.members
-            for name in (PUBLISHED_MEMBERS if item == PUBLISHED else [item])
-        )
-        names = list(dict.fromkeys(asked))
+        names = self._member_names()
         networks = any(MEMBERS[name].is_network for name in names)
         if networks:
             require_torch()
         cubes = [open_cube(source, staging, self.crs) for source in self.input]
         bands, radiometry = common_bands(cubes)
-        scene, table = (
-            one_scene(cubes, bands, radiometry, feedback),
-            self.read_plots(self.plots, self.field, feedback),
-        )
+        scene = one_scene(cubes, bands, radiometry, feedback)
+        table = self.read_plots(self.plots, self.field, feedback)
         cells = Cells(scene, self._footprint(table, scene), networks)
         table, plots = self._on_image(table, cells, bands, feedback.part(0, 0.05))
-        sites, footprint = plots.sites, cells.footprint
+        cell, size = cells.footprint.cell, scene.grid.pixel_size
         feedback.info(
-            f"Using {counted(len(plots), 'plot')} of {footprint.cell} x {footprint.cell} pixels, "
-            f"with {counted(len(bands), 'band')}."
+            f"Using {len(plots):,} plots of {cell} x {cell} pixels, and {len(bands)} of the bands."
         )
         folds = self.plot_folds(
-            table, sites.positions, cells.sampled_positions(self.seed), feedback
+            table, plots.sites.positions, cells.sampled_positions(self.seed), feedback
         )
-        settings = MemberSettings(
-            self.published_settings,
-            self.variogram,
-            self.neighbours,
-            self.keep,
-            self.augmentation,
-            self.device,
-            self.seed,
+        study = study_plots(
+            names, plots, folds, self.fusion, self._settings(), feedback.part(0.05, 0.7)
         )
-        seen = held_out_observations(names, plots, folds, settings, feedback.part(0.05, 0.95))
+        evidence = study.evidence
         model = PlotModel(
             table.field,
             bands,
             radiometry,
-            scene.grid.pixel_size,
-            footprint,
-            Ensemble.fit(names, plots, settings),
+            size,
+            cells.footprint,
+            study.ensemble,
             self.fusion,
-            Evidence(seen, plots.values, folds, self.seed),
-            for_values(np.ascontiguousarray(sites.features.T), plots.values, folds),
+            evidence,
+            study.applicability,
         )
-        return scene, model, table, table.pixels(scene.grid)
+        figures = self.held_out_figures(evidence, self.fusion, model.titles, feedback)
+        if study.among_plots:
+            feedback.info(f"Among the plots: held-out R² {study.r2_among_plots:.3f}")
+        summary = self.map_scene(
+            scene, model, self.applicability, feedback.part(0.7, 0.97), staging, study.among_plots
+        )
+        if self.model:
+            save_plot_model(model, staging.path(self.model))
+        if self.held_out:
+            columns = held_out_columns(evidence, self.fusion, names)
+            write_layer(table.layer.with_columns(columns), self.held_out, staging)
+        if self.report:
+            inputs = {
+                "Images": [c.name for c in cubes],
+                "Plots": [self.plots.name],
+                "Value": [table.field],
+            }
+            html = fusion_report(
+                evidence,
+                self.fusion,
+                model.titles,
+                summary.layers,
+                table.pixels(scene.grid) / (cell * summary.step),
+                size and (size * cell) ** 2 * summary.cells,
+                inputs,
+                feedback.warnings,
+                r2_among_plots=study.r2_among_plots,
+            )
+            staging.path(self.report).write_text(html, encoding="utf-8")
+        return {
+            **figures,
+            "r2_among_plots": study.r2_among_plots if study.among_plots else figures["r2"],
+        }
 
-    def _footprint(self, plots: PlotValues, scene: Scene) -> Any:
+    def _member_names(self) -> list[str]:
+        lists = (PUBLISHED_MEMBERS if name == PUBLISHED else [name] for name in self.members)
+        return list(dict.fromkeys(name for names in lists for name in names))
+
+    def _settings(self) -> MemberSettings:
+        kriging, networks = (self.variogram, self.neighbours), (self.augmentation, self.device)
+        return MemberSettings(self.published_settings, *kriging, self.keep, *networks, self.seed)
+
+    def _footprint(self, plots: PlotValues, scene: Scene) -> Footprint:
         from ..features.sites import Footprint
 
         own = None if self.plot_size else plots.side_pixels(scene.grid)

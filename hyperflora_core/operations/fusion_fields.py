@@ -15,7 +15,7 @@ from .plot_fields import FIT_RESULTS
 
 if TYPE_CHECKING:
     from ..geostat.evidence import Evidence
-    from ..geostat.fusion import Fusion
+    from ..geostat.fusion import AmongPlots, Fusion
     from ..io.fused_maps import MapSummary
     from ..io.scene import Scene
     from ..io.streams import Stream
@@ -77,6 +77,7 @@ class FusedOutputs:
         floor: float,
         feedback: Feedback,
         staging: Staging,
+        among_plots: AmongPlots | None = None,
     ) -> MapSummary:
         import secrets
 
@@ -87,7 +88,15 @@ class FusedOutputs:
         }
         paths = {name: staging.path(path) for name, path in wanted.items() if path}
         return write_fusion(
-            members, titles, fusion, self.level, floor, paths, secrets.token_hex(8), feedback
+            members,
+            titles,
+            fusion,
+            among_plots,
+            self.level,
+            floor,
+            paths,
+            secrets.token_hex(8),
+            feedback,
         )
 
     def map_scene(
@@ -97,6 +106,7 @@ class FusedOutputs:
         applicability: Path | None,
         feedback: Feedback,
         staging: Staging,
+        among_plots: AmongPlots | None = None,
     ) -> MapSummary:
         """The members' maps go to a file first, since fusing needs each cell's neighbours."""
         from contextlib import ExitStack
@@ -130,7 +140,13 @@ class FusedOutputs:
                     )
         fusion, members = model.evidence.fusion(model.rule), maps_in(Cube(Source(str(scratch))))
         return self.write_fused(
-            members, model.titles, fusion, floor_of(model.evidence), feedback.part(0.9, 1), staging
+            members,
+            model.titles,
+            fusion,
+            floor_of(model.evidence),
+            feedback.part(0.9, 1),
+            staging,
+            among_plots,
         )
 
     def held_out_figures(

@@ -49,6 +49,7 @@ def fusion_report(
     inputs: Mapping[str, Sequence[str]],
     warnings: Sequence[str],
     own_members: bool = True,
+    r2_among_plots: float | None = None,
 ) -> str:
     """`layers` are the mean, the median and the weights; `points` the plots' places on them."""
     truth, tested = evidence.truth, evidence.test(rule)
@@ -102,6 +103,7 @@ def fusion_report(
         folds=evidence.folds,
         seed=evidence.seed,
         own_members=own_members,
+        r2_among_plots=r2_among_plots,
         members=members,
         fusions=fusions,
         combinations=sorted(combinations, key=lambda row: row["rmse"]),

@@ -18,7 +18,8 @@ IDEAL: Any = {"color": "#888888", "linewidth": 1, "linestyle": "--"}
 
 def _pair() -> tuple[Figure, Any, Any]:
     figure = Figure((9, 4))
-    return figure, *(figure.add_axes((left, 0.13, 0.4, 0.78)) for left in (0.08, 0.58))
+    left, right = (figure.add_axes((start, 0.13, 0.4, 0.78)) for start in (0.08, 0.58))
+    return figure, left, right
 
 
 @mpl.rc_context(STYLE)
@@ -82,7 +83,7 @@ def residual_map(
 ) -> str:
     """Points are columns and rows of the background."""
     figure = Figure((9, 5))
-    axes = figure.add_axes((0.12, 0.02, 0.76, 0.96), aspect="equal")
+    axes: Any = figure.add_axes((0.12, 0.02, 0.76, 0.96), aspect="equal")
     if background is not None:
         picture = axes.imshow(background, cmap="viridis", extent=(0, *background.shape[::-1], 0))
         figure.colorbar(

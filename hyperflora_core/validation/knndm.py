@@ -33,10 +33,7 @@ def knndm_folds(
         return random
 
     def mismatch(fold_of: np.ndarray) -> float:
-        apart = [
-            KDTree(points[fold_of != k]).query(points[fold_of == k])[0] for k in np.unique(fold_of)
-        ]
-        return wasserstein_distance(np.concatenate(apart), wanted)
+        return wasserstein_distance(distances_to_training(points, fold_of), wanted)
 
     centred = points - points.mean(axis=0)
     along, merges = centred @ np.linalg.svd(centred, full_matrices=False)[2][0], ward(points)
@@ -49,6 +46,14 @@ def knndm_folds(
         return random
     fold_of = min(fair, key=mismatch)[place_of]
     return Folds("clusters", fold_of, fold_of == np.arange(count)[:, None], places)
+
+
+def distances_to_training(positions: np.ndarray, fold_of: np.ndarray) -> np.ndarray:
+    """From each held-out plot to the nearest one outside its fold."""
+    from scipy.spatial import KDTree
+
+    held = (fold_of == fold for fold in np.unique(fold_of))
+    return np.concatenate([KDTree(positions[~own]).query(positions[own])[0] for own in held])
 
 
 def random_plot_folds(places: np.ndarray, count: int, seed: int) -> Folds:

@@ -22,7 +22,7 @@ from hyperflora_core.validation.metrics import r_squared
 
 NM = np.linspace(450, 900, 6)
 QUICK = ["kriging", "pls"]
-FIXTURES = Path(__file__).with_name("ensemble_format_1")
+FIXTURES = Path(__file__).with_name("format_ensemble_1")
 
 
 def meadow(seed=0):
@@ -255,6 +255,19 @@ def test_shuffled_values_score_nothing_and_constant_ones_work(site):
         mapped(field="same", report="report.html")["r2"] is None
         and not read_raster("map.tif").any()
     )
+
+
+def test_intervals_widen_away_from_clustered_plots(site):
+    rows, columns = np.indices((8, 8)).reshape(2, -1) * 2
+    local = gaussian_filter(np.random.default_rng(5).normal(size=site.shape), 2)
+    points = shapely.points(*(PLACE @ (3 * columns + 1.5, 3 * rows + 1.5)))
+    write_vector("plots.gpkg", points, value=(site + local)[rows, columns])
+    outputs = mapped(
+        members=["residual-kriging", "random-forest"], plot_size=3, intervals="intervals.tif"
+    )
+    assert outputs["r2"] < outputs["r2_among_plots"]
+    width = read_raster("intervals.tif")[0]
+    assert width[:14, :14].mean() < 0.8 * width[22:, 22:].mean()
 
 
 def test_plots_off_the_image_are_named(site):

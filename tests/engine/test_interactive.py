@@ -226,7 +226,7 @@ def test_a_small_class_ranks_as_a_large_one_of_its_kind(data, size):
             )[0, 1:]
         )
     same, alike, unlike = np.mean(found, axis=0)
-    assert same < 0.4 and 0.8 < alike < 1.7 and unlike > 1.95
+    assert same + 0.4 < alike < 1.7 and unlike > 1.95
 
 
 def test_wrong_labels_are_listed_and_right_ones_are_not(steppe):

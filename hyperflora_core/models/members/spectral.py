@@ -34,7 +34,7 @@ class Forest(Member):
     def fit(cls, sites: Sites, values: np.ndarray, settings: MemberSettings) -> Arrays:
         from sklearn.ensemble import RandomForestRegressor
 
-        options = {"n_estimators": 200, "min_samples_leaf": 2, "max_features": 0.34}
+        options: dict[str, Any] = {"n_estimators": 200, "min_samples_leaf": 2, "max_features": 0.34}
         if settings.published:
             options = {
                 "n_estimators": 5000,
