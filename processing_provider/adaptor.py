@@ -17,6 +17,7 @@ from ..hyperflora_core.io import envi
 from ..hyperflora_core.operations import Operation
 from ..hyperflora_core.parameters import (
     Choice,
+    Choices,
     FeaturesOrRasters,
     ModelOutput,
     Output,
@@ -66,6 +67,11 @@ class OperationAlgorithm(Algorithm):
             value = parameters.get(choice.name.upper())
             if isinstance(value, str) and value in choice.options:
                 parameters[choice.name.upper()] = list(choice.options).index(value)
+        for choices in self._fields(Choices):
+            values, names = parameters.get(choices.name.upper()), list(choices.options)
+            values = values.split(",") if isinstance(values, str) else values
+            if isinstance(values, list) and values and all(value in names for value in values):
+                parameters[choices.name.upper()] = list(map(names.index, values))
         return parameters
 
     def checkParameterValues(
@@ -146,6 +152,7 @@ def _load_styled(
         if len(written) > 1:
             image = Path(path).stem.removeprefix(f"{Path(asked).stem}_")
             details.name, details.forceName = f"{planned.name}: {image}", True
+        details.layerSortKey = int(output.name == "output")  # the main result goes on top
         if output.style:
             details.setPostProcessor(Styler(output.style))
         # A GeoPackage may hold other layers beside ours.

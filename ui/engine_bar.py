@@ -6,14 +6,7 @@ from html import escape
 from typing import Any
 
 from qgis import utils
-from qgis.core import (
-    Qgis,
-    QgsApplication,
-    QgsProcessingAlgRunnerTask,
-    QgsProcessingContext,
-    QgsProcessingFeedback,
-    QgsTask,
-)
+from qgis.core import Qgis, QgsApplication
 from qgis.gui import QgsMessageBarItem
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSlot
@@ -21,16 +14,9 @@ from qgis.PyQt.QtWidgets import QProgressBar, QPushButton, QWidget
 
 from ..plugin.engine import Engine
 from ..plugin.environment import engine_python
+from .job import Job
 
 SPARE_DELAY_MS = 4000  # lets QGIS finish starting first
-
-
-class _Feedback(QgsProcessingFeedback):
-    error = ""
-
-    def reportError(self, error: str, fatalError: bool = False) -> None:
-        self.error = self.error or error
-        super().reportError(error, fatalError)
 
 
 class EngineBar(QObject):
@@ -38,7 +24,8 @@ class EngineBar(QObject):
         super().__init__()
         self._bar, self._engine = utils.iface.messageBar(), engine
         self._item: QgsMessageBarItem | None = None
-        self._task: QgsProcessingAlgRunnerTask | None = None
+        self._job = Job(self._fail)
+        self._job.progressed.connect(self._advance)
         self._timer = QTimer(self)
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(engine.keep_spare)
@@ -68,49 +55,38 @@ class EngineBar(QObject):
 
     @pyqtSlot()
     def _offer_deep_learning(self) -> None:
-        if self._task is None:
+        if not self._job.running:
             self._parameters = {"DEEP_LEARNING": True}
             self._offer("Neural networks need PyTorch (internet access, 1 to 6 GB of disk).")
 
     @pyqtSlot()
     def install(self) -> None:
-        algorithm = QgsApplication.processingRegistry().algorithmById("hyperflora:installengine")
-        self._context, self._feedback = QgsProcessingContext(), _Feedback()
-        flags = QgsTask.Flag.CanCancel | QgsTask.Flag.Silent  # the bar tells the outcome
-        self._task = QgsProcessingAlgRunnerTask(
-            algorithm, self._parameters, self._context, self._feedback, flags
-        )
         self._progress, cancel = QProgressBar(), QPushButton("Cancel")
         self._progress.setMaximumWidth(240)
-        cancel.clicked.connect(self._task.cancel)
-        self._task.progressChanged.connect(self._advance)
-        self._task.executed.connect(self._finish)
+        cancel.clicked.connect(self._cancel)
         text = "Installing the engine. You can keep working."
         self._show(text, Qgis.MessageLevel.Info, self._progress, cancel)
-        QgsApplication.taskManager().addTask(self._task)
+        self._job.run("installengine", self._parameters, self._finish)
 
     @pyqtSlot(float)
     def _advance(self, percent: float) -> None:
         if not sip.isdeleted(self._progress):
             self._progress.setValue(int(percent))
 
-    def _finish(self, succeeded: bool, results: dict[str, Any]) -> None:
-        self._task = None
-        if succeeded:
-            text = (
-                "The engine is ready. The tools are under Raster > HyperFlora and in the toolbox."
-            )
-            self._show(text, Qgis.MessageLevel.Success)
-            self._engine.keep_spare()
-        elif self._feedback.isCanceled():
-            self._offer("The installation was cancelled.")
-        else:
-            self._offer(self._feedback.error, Qgis.MessageLevel.Warning)
+    @pyqtSlot()
+    def _cancel(self) -> None:
+        self._job.cancel()
+        self._offer("The installation was cancelled.")
+
+    def _fail(self, message: str) -> None:
+        self._offer(message, Qgis.MessageLevel.Warning)
+
+    def _finish(self, results: dict[str, Any]) -> None:
+        text = "The engine is ready. The tools are under Raster > HyperFlora and in the toolbox."
+        self._show(text, Qgis.MessageLevel.Success)
+        self._engine.keep_spare()
 
     def remove(self) -> None:
         self._timer.stop()
-        if self._task is not None:
-            self._task.executed.disconnect(self._finish)
-            self._task.cancel()
-            self._task.waitForFinished(5000)
+        self._job.cancel()
         self._hide()

@@ -64,7 +64,9 @@ def fit_variogram(model: str, positions: np.ndarray, values: np.ndarray) -> Vari
         return 2 * logs, left_over**2 / freedom
 
     nearest = np.median(np.where(distances > 0, distances, np.inf).min(axis=1))
-    limits = [(np.log(nearest), np.log(2 * distances.max())), (LEAST_NUGGET, 1 - LEAST_NUGGET)]
+    # A site cannot show a range near its own size: the sill would rise without evidence.
+    longest = max(distances.max() / 3, 2 * nearest)
+    limits = [(np.log(nearest), np.log(longest)), (LEAST_NUGGET, 1 - LEAST_NUGGET)]
     # The spherical likelihood has several peaks, so the search starts from the best of a grid.
     grid = itertools.product(np.linspace(*limits[0], 12), (0.05, 0.25, 0.5, 0.8))
     start = min(grid, key=lambda point: deviance_and_sill(*point)[0])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import hashlib
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -158,9 +159,24 @@ class Cube:
         if self._binary:
             return self._binary.read(self._in_file(tile), bands, self._step)
         with open_raster(self.path) as dataset:
-            shape = len(bands), tile.height, tile.width
-            window = self._in_file(tile).window
-            return dataset.read((bands + 1).tolist(), window=window, out_shape=shape)
+            indexes, shape = (bands + 1).tolist(), (len(bands), tile.height, tile.width)
+            if self._step == 1 or not (
+                dataset.compression and dataset.interleaving.name == "pixel"
+            ):
+                return dataset.read(indexes, window=self._in_file(tile).window, out_shape=shape)
+            # GDAL thins band by band, and would unpack each block again for every band.
+            stored, step = np.empty(shape, self.dtype), self._step
+            places = [np.arange(*span) * step + step // 2 for span in tile.window]
+            by_block = (
+                np.split(x, np.flatnonzero(np.diff(x // n)) + 1) for x, n in zip(places, self.block)
+            )
+            for rows, columns in itertools.product(*by_block):
+                piece = dataset.read(
+                    indexes, window=tuple((x[0], x[-1] + 1) for x in (rows, columns))
+                )
+                target = Tile(rows[0] // step, columns[0] // step, len(rows), len(columns))
+                stored[(..., *target.within(tile).slices)] = piece[:, ::step, ::step]
+            return stored
 
     def _missing(self, stored: np.ndarray) -> np.ndarray | None:
         tests = [(stored >= low) & (stored <= high) for low, high in self._nodata_ranges]

@@ -59,6 +59,11 @@ class PlotValues:
         """Of a typical plot, if they are polygons."""
         return float(np.sqrt(np.median(shapely.area(self.layer.in_pixels(grid))))) or None
 
+    def outline(self, grid: Grid) -> shapely.Geometry:
+        """In pixels, with a margin."""
+        hull = shapely.convex_hull(shapely.multipoints(self.pixels(grid)))
+        return hull.buffer(max(hull.length / 100, 1))
+
     def grid_around(self, cell_metres: float | None) -> Grid:
         """With a margin. Without a cell size it is some 200 cells across."""
         left, bottom, right, top = shapely.total_bounds(self.layer.shapes())

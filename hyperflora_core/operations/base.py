@@ -56,7 +56,7 @@ class Operation:
             for item in vars(owner).values()
             if isinstance(item, Parameter)
         ]
-        return {item.name: item for item in sorted(found, key=lambda p: isinstance(p, Output))}
+        return {item.name: item for item in sorted(found, key=_place_in_dialog)}
 
     @classmethod
     def help(cls) -> list[str]:
@@ -75,6 +75,12 @@ class Operation:
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
         """Do the work, writing each file to `staging.path(destination)`; return the results."""
         raise NotImplementedError
+
+
+def _place_in_dialog(item: Parameter[Any]) -> int:
+    if not isinstance(item, Output):
+        return 0
+    return 1 if item.name == "output" else 2 if item.suggested else 3
 
 
 def _flatten(value: Any) -> list[Any]:

@@ -16,13 +16,18 @@ from ..parameters import (
     Number,
     Rasters,
     ReportOutput,
-    Result,
     VectorOutput,
 )
 from .base import Operation
 from .cube_fields import open_cube
 from .fusion_fields import FUSION_RESULTS, FusedOutputs, applicability_output, rule_parameter
-from .plot_fields import KrigingSettings, PlotValidation, plots_parameter, value_parameter
+from .plot_fields import (
+    AMONG_PLOTS,
+    KrigingSettings,
+    PlotValidation,
+    plots_parameter,
+    value_parameter,
+)
 
 if TYPE_CHECKING:
     from ..features.sites import Footprint
@@ -109,10 +114,7 @@ class EnsembleMap(Operation, FusedOutputs, KrigingSettings, PlotValidation):
     ).optional()
     model = EnsembleOutput("Ensemble, for another flight", suggested=False).optional()
 
-    results = (
-        *FUSION_RESULTS,
-        Result("r2_among_plots", "Held-out R² at places that lie among the plots"),
-    )
+    results = (*FUSION_RESULTS, AMONG_PLOTS)
 
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
         from ..io.cells import Cells, one_scene

@@ -10,6 +10,7 @@ from ..parameters import Flag, Number, Parameter, Raster, RasterOutput, ReportOu
 from .base import Operation
 from .cube_fields import open_cube
 from .plot_fields import (
+    AMONG_PLOTS,
     FIT_RESULTS,
     KrigingSettings,
     PlotValidation,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from ..io.grid import Grid
     from ..io.plot_values import PlotValues
     from ..tiling import Tile
+    from ..validation.folds import Folds
 
 MOST_CELLS = 10**9
 
@@ -51,7 +53,7 @@ class Krige(Operation, KrigingSettings, PlotValidation):
 
     plots = plots_parameter()
     field = value_parameter()
-    template = Raster("Grid of this raster", "Empty covers the plots.").optional()
+    template = Raster("Grid of this raster", "Empty covers the outline of the plots.").optional()
     cell_size = Number(
         "Cell size",
         "Empty takes the raster's, or a size that suits the plots.",
@@ -68,6 +70,7 @@ class Krige(Operation, KrigingSettings, PlotValidation):
 
     results = (
         *FIT_RESULTS,
+        AMONG_PLOTS,
         Result("fitted_nugget", "Nugget"),
         Result("fitted_partial_sill", "Partial sill"),
         Result("fitted_range", "Range in metres"),
@@ -78,6 +81,7 @@ class Krige(Operation, KrigingSettings, PlotValidation):
         import numpy as np
 
         from ..io.plot_values import CHECK_THE_CRS, in_metres, sampled_places
+        from ..validation.knndm import random_plot_folds
         from ..validation.metrics import r_squared, rmse
 
         plots = self.read_plots(self.plots, self.field, feedback)
@@ -88,12 +92,11 @@ class Krige(Operation, KrigingSettings, PlotValidation):
             raise UserError(f"No plot of {plots.layer.name} lies near the raster. {CHECK_THE_CRS}")
         positions, values = in_metres(pixels, grid), plots.values
         folds = self.plot_folds(plots, positions, sampled_places(grid, mapped, self.seed), feedback)
-        held_out = np.empty((2, len(values)))
-        for fold in range(len(folds)):
-            train, test = folds.training([fold]), folds.testing([fold])
-            held_out[:, test] = self._fit(positions[train], values[train])[0].predict(
-                positions[test]
-            )
+        held_out, among = self._held_out(positions, values, folds), None
+        if folds.protocol == "clusters":
+            close = random_plot_folds(folds.groups, self.folds, self.seed)
+            among = r_squared(values, self._held_out(positions, values, close)[0])
+            feedback.info(f"Among the plots: held-out R² {among:.3f}")
         kriging, outlying = self._fit(positions, values)
         model, score, rows = (
             kriging.variogram,
@@ -119,18 +122,30 @@ class Krige(Operation, KrigingSettings, PlotValidation):
                 held_out,
                 folds,
                 self.range is None,
+                among,
                 inputs,
                 feedback.warnings,
             )
             staging.path(self.report).write_text(html, encoding="utf-8")
         return {
             "r2": score,
+            "r2_among_plots": score if among is None else among,
             "rmse": rmse(values, held_out[0]),
             "fitted_nugget": model.nugget,
             "fitted_partial_sill": model.partial_sill,
             "fitted_range": model.range,
             "outliers": rows,
         }
+
+    def _held_out(self, positions: np.ndarray, values: np.ndarray, folds: Folds) -> np.ndarray:
+        """Each plot's estimate and variance."""
+        import numpy as np
+
+        found = np.empty((2, len(values)))
+        for fold in range(len(folds)):
+            train, test = folds.training([fold]), folds.testing([fold])
+            found[:, test] = self._fit(positions[train], values[train])[0].predict(positions[test])
+        return found
 
     def _model(self) -> Variogram | str:
         from ..geostat.variogram import Variogram
@@ -167,13 +182,17 @@ class Krige(Operation, KrigingSettings, PlotValidation):
 
         import numpy as np
 
+        from ..io.vectors import burn
         from ..tiling import Tile
 
-        def everywhere(tile: Tile) -> np.ndarray:
-            return np.ones(tile[2:], bool)
+        outline = None
+
+        def inside(tile: Tile) -> np.ndarray:
+            return np.ones(tile[2:], bool) if outline is None else burn([outline], [0], tile) == 0
 
         if self.template is None:
             grid = plots.grid_around(self.cell_size)
+            outline = plots.outline(grid)
         else:
             cube = open_cube(self.template, staging, self.crs)
             if self.cell_size is None:
@@ -190,7 +209,7 @@ class Krige(Operation, KrigingSettings, PlotValidation):
                 f"The map would have {grid.width:,} x {grid.height:,} cells, and the limit is "
                 "a billion. Choose a larger cell size (--cell-size), in metres."
             )
-        return grid, everywhere
+        return grid, inside
 
     def _write(
         self,

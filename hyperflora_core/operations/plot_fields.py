@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ..io.plot_values import PlotValues
     from ..validation.folds import Folds
 
+AMONG_PLOTS = Result("r2_among_plots", "Held-out R² at places that lie among the plots")
 FIT_RESULTS = (Result("r2", "Held-out R²"), Result("rmse", "Held-out RMSE"))
 
 

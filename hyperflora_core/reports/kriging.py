@@ -23,6 +23,7 @@ def kriging_report(
     held_out: np.ndarray,
     folds: Folds,
     fitted: bool,
+    r2_among_plots: float | None,
     inputs: Mapping[str, Sequence[str]],
     warnings: Sequence[str],
 ) -> str:
@@ -41,6 +42,7 @@ def kriging_report(
         "kriging.html",
         kriging=kriging,
         fitted=fitted,
+        r2_among_plots=r2_among_plots,
         r2=r_squared(truth, estimates),
         rmse=rmse(truth, estimates),
         coverage=coverage[LEVELS.index(0.95)],

@@ -65,7 +65,7 @@ def error_sizes(truth: np.ndarray, predicted: np.ndarray, reach: np.ndarray) -> 
     ranks, missed = np.arange(len(truth)) + 1, (np.abs(truth - predicted) > reach)[order]
     intervals.fill_between(
         ranks,
-        (predicted - reach)[order],
+        (predicted - reach)[order].clip(min=0 if truth.min() >= 0 else None),
         (predicted + reach)[order],
         color=GREEN,
         alpha=0.15,

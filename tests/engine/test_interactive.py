@@ -60,7 +60,12 @@ def test_arrays_cross_the_pipe_whole():
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"tiled": True, "compress": "deflate"}, {"driver": "ENVI"}]
+    "options",
+    [
+        {},
+        {"tiled": True, "blockxsize": 16, "blockysize": 16, "compress": "deflate"},
+        {"driver": "ENVI"},
+    ],
 )
 @pytest.mark.parametrize("step", [1, 2, 3, 7])
 def test_a_thinned_cube_gives_the_middle_pixels(options, step):

@@ -69,6 +69,15 @@ def test_a_given_variogram_gives_what_gstat_gives(data):
     assert "897 m,\nas given" in Path("report.html").read_text(encoding="utf-8")
 
 
+def test_the_fitted_variogram_of_meuse_is_near_gstats(data):
+    outputs = run("krige", plots=data / "meuse/samples.csv", field="log_zinc", output="map.tif")
+    ours = Variogram(
+        "spherical", *(outputs[f"fitted_{x}"] for x in ("nugget", "partial_sill", "range"))
+    )
+    lags = np.array([100, 300, 600, 1500])
+    np.testing.assert_allclose(ours(lags), Variogram("spherical", 0.05, 0.59, 897)(lags), rtol=0.2)
+
+
 @pytest.mark.parametrize("kind", MODELS)
 def test_every_model_equals_the_kriging_equations(kind):
     model = Variogram(kind, 0.2, 1.5, 40)
@@ -124,7 +133,8 @@ def test_a_grid_in_degrees_or_none_keeps_the_range_in_metres():
     ]
     ranges = [krige(plots, template=template)[1]["fitted_range"] for template in templates]
     assert ranges == pytest.approx([ranges[0]] * 3, rel=0.05)
-    assert np.isfinite(read_raster("map.tif")).all() and read_raster("map.tif").shape[1] > 100
+    mapped = np.isfinite(read_raster("map.tif")[0])
+    assert len(mapped) > 100 and mapped.mean() > 0.7 and not mapped[0, 0]
 
 
 def test_constant_values_give_a_constant_map():

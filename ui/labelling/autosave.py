@@ -84,8 +84,9 @@ class Autosave(QObject):
         self._stop_editing()
 
     def _stop_editing(self) -> None:
-        if not self.paused and self._layer.isEditable() and not self._layer.isModified():
-            self._layer.rollBack()
+        idle = not self.paused and self._layer.isEditable() and not self._layer.isModified()
+        if idle and not self._layer.commitChanges():
+            self.failed.emit("QGIS refused to turn editing off.")
 
     def pause(self, paused: bool) -> None:
         """While paused the layer is like any other, whose edits are saved or discarded by hand."""

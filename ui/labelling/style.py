@@ -10,9 +10,11 @@ from qgis.core import (
     QgsFillSymbol,
     QgsProperty,
     QgsRendererCategory,
+    QgsSimpleFillSymbolLayer,
     QgsSymbol,
     QgsSymbolLayer,
 )
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor
 
 from ...hyperflora_core.errors import UserError
@@ -22,15 +24,11 @@ from .store import LabelStore
 
 def _symbol(colour: str) -> QgsFillSymbol:
     # A dark rim under the coloured one, so that it shows on any ground.
-    symbol = QgsFillSymbol.createSimple({"outline_color": "#101010", "outline_width": "0.8"})
     fill = QColor(colour)
     fill.setAlpha(110)
-    symbol.symbolLayer(0).setColor(fill)
-    rim = QgsFillSymbol.createSimple(
-        {"style": "no", "outline_color": colour, "outline_width": "0.4"}
-    )
-    symbol.appendSymbolLayer(rim.symbolLayer(0).clone())
-    return symbol
+    under = QgsSimpleFillSymbolLayer(fill, strokeColor=QColor("#101010"), strokeWidth=0.8)
+    over = QgsSimpleFillSymbolLayer(fill, Qt.BrushStyle.NoBrush, QColor(colour), strokeWidth=0.4)
+    return QgsFillSymbol([under, over])
 
 
 class LabelStyle:
