@@ -40,7 +40,7 @@ class Bench:
         self.image = project.addMapLayer(QgsRasterLayer(str(cube), "cube"))
         layer = project.addMapLayer(QgsVectorLayer(shutil.copy(labels, cube.parent)))
         docks = start_plugin().docks
-        for switch in docks.actions:
+        for switch in docks.actions[:2]:
             switch.trigger()
         self.workspace = docks.workspace
         self.workspace.labelling.choosers.labels.setLayer(layer)

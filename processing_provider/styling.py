@@ -137,6 +137,12 @@ def style_spread(layer: QgsRasterLayer) -> None:
     _style_ramp(layer, 1, "Magma", *_middle_range(layer, 1))
 
 
+def style_difference(layer: QgsRasterLayer) -> None:
+    """White is no change, brown a loss and green a gain."""
+    reach = max(map(abs, _middle_range(layer, 1)))
+    _style_ramp(layer, 1, "BrBG", -reach, reach)
+
+
 def style_texture(layer: QgsRasterLayer) -> None:
     """By the first contrast, since the mean only looks like the image."""
     bands = range(1, layer.bandCount() + 1)
@@ -217,6 +223,7 @@ STYLES: dict[str, Callable[[QgsMapLayer], None]] = {
     "spread": style_spread,
     "components": style_components,
     "index": style_index,
+    "difference": style_difference,
     "texture": style_texture,
     "confidence": style_confidence,
     "applicability": style_applicability,

@@ -71,7 +71,7 @@ def main() -> None:
     window.resize(1400, 900)
     window.findChild(QDockWidget, "Browser").hide()
     docks = start_plugin().docks
-    for switch in docks.actions:
+    for switch in docks.actions[:2]:
         switch.trigger()
     workspace = docks.workspace
     labelling, spectra = workspace.labelling, workspace.spectra

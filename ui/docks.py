@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 DOCKS = {
     "labelling": ("Labelling", "Draw training polygons, with a live preview of the map."),
     "spectra": ("Spectra", "See, compare and export the spectra of pixels and classes."),
+    "weights": ("Weights", "See where each model of a fusion counts, as a surface and a map."),
 }
 
 

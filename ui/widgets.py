@@ -14,6 +14,7 @@ from qgis.PyQt.QtCore import QObject, QSize, Qt, QTimer
 from qgis.PyQt.QtGui import QColor, QIcon, QKeySequence, QPainter, QPixmap
 from qgis.PyQt.QtWidgets import (
     QAction,
+    QFileDialog,
     QHBoxLayout,
     QHeaderView,
     QLabel,
@@ -145,6 +146,18 @@ def free_name(stem: str, suffix: str, beside: Path) -> Path:
     folder = Path(QgsProject.instance().homePath() or beside.parent)
     names = (f"{stem}{f'_{number}' if number > 1 else ''}{suffix}" for number in range(1, 10**6))
     return next(folder / name for name in names if not (folder / name).exists())
+
+
+def ask_destination(parent: QWidget, stem: str, kind: str, title: str) -> Path | None:
+    """A file to export to, which ends in `kind`."""
+    suggestion = str(free_name(stem, f".{kind}", Path.home() / stem))
+    name, _ = QFileDialog.getSaveFileName(parent, "Export", suggestion, f"{title} (*.{kind})")
+    if not name:
+        return None
+    path = Path(name if name.lower().endswith(f".{kind}") else f"{name}.{kind}")
+    if str(path) != str(Path(name)) and path.exists():
+        raise UserError(f"{path.name} exists. To replace it, choose it by its full name.")
+    return path
 
 
 class Note(QLabel):

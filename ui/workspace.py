@@ -1,4 +1,4 @@
-"""The two docks, the engine processes that they share, and their life with the project."""
+"""The docks, the engine processes that they share, and their life with the project."""
 
 from __future__ import annotations
 
@@ -17,11 +17,13 @@ from .labelling.dock import LabellingPanel
 from .labelling.session import Session
 from .layers import project_images, read_state, write_state
 from .spectra.dock import SpectraPanel
+from .weights.dock import WeightsPanel
 from .widgets import delayed, keys_on_map
 
 AREAS = {
     "labelling": Qt.DockWidgetArea.RightDockWidgetArea,
     "spectra": Qt.DockWidgetArea.BottomDockWidgetArea,
+    "weights": Qt.DockWidgetArea.BottomDockWidgetArea,
 }
 
 
@@ -34,9 +36,11 @@ class Workspace(QObject):
         self.session, self.pixels = Session(), Assistant("pixels")
         self.labelling = LabellingPanel(self.session, self.pixels)
         self.spectra = SpectraPanel(self.session, self.pixels)
-        self._panels: dict[str, LabellingPanel | SpectraPanel] = {
+        self.weights = WeightsPanel(self.pixels)
+        self._panels: dict[str, LabellingPanel | SpectraPanel | WeightsPanel] = {
             "labelling": self.labelling,
             "spectra": self.spectra,
+            "weights": self.weights,
         }
         self._switches, self._restoring = switches, False
         self.docks: dict[str, QgsDockWidget] = {}

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import UserError
 from ..legend import Legend, name_key
+from .hill import hill_numbers
 from .indices import INDICES, diversity_indices
 
 MAP_INDICES = (*INDICES, "vegetation_cover", "mapped_share")
@@ -68,6 +69,14 @@ class SpeciesList:
             list(names.values()), [legend.names[p] for p in sorted(out)], np.array(species_of)
         )
 
+    def colours(self, legend: Legend) -> list[str]:
+        """That of the class that a species is named after, or else of its first."""
+        members = (np.flatnonzero(self.species_of == s) for s in range(len(self.names)))
+        return [
+            min((legend.classes[p] for p in own), key=lambda item: item.name != name).colour
+            for name, own in zip(self.names, members)
+        ]
+
     @property
     def bin_count(self) -> int:
         return len(self.names) + 2
@@ -77,10 +86,13 @@ class SpeciesList:
         return np.r_[self.species_of, self.bin_count - 1].astype(np.uint8)[positions]
 
 
-def map_indices(counts: np.ndarray, area: np.ndarray | float) -> np.ndarray:
-    """`MAP_INDICES` along the first axis, from pixel counts by bin and each unit's full size."""
+def map_indices(
+    counts: np.ndarray, area: np.ndarray | float, orders: Sequence[float] = ()
+) -> np.ndarray:
+    """`MAP_INDICES` and Hill numbers along the first axis, from counts by bin and full sizes."""
     plants, classified = counts[:-2].sum(axis=0), counts[:-1].sum(axis=0)
     cover = plants / np.maximum(classified, 1)
     share = np.minimum(classified / np.maximum(area, 1), 1)
-    values = np.array([*diversity_indices(counts[:-2]).values(), cover, share])
+    hill = hill_numbers(counts[:-2], orders).values()
+    values = np.array([*diversity_indices(counts[:-2]).values(), cover, share, *hill])
     return np.where(classified > 0, values, np.nan)

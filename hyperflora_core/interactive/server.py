@@ -26,6 +26,8 @@ QUESTIONS = {
     "check_labels": ".classes",
     "class_spectra": ".classes",
     "preview": ".preview",
+    "weight_surfaces": ".weights",
+    "members_at": ".weights",
 }
 PRELOADED = {
     "pixels": (

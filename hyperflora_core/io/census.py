@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from ..diversity.counting import cell_edges, count_in_cells, count_in_windows
-from ..diversity.species import SpeciesList, map_indices
+from ..diversity.counting import count_in_cells, count_in_windows
+from ..diversity.hill import hill_name
+from ..diversity.species import MAP_INDICES, SpeciesList, map_indices
 from ..errors import UserError
 from ..feedback import Feedback
 from ..tiling import Tile, Tiling, cut
 from .class_maps import ClassMap
-from .grid import Grid
+from .grid_cells import GridCells, box_of, polygon_pieces
 from .vectors import burn
 
 PIECE = (1024, 1024)
@@ -24,43 +25,42 @@ WRITTEN_BLOCK = (256, 256)
 Tiles = Iterator[tuple[Tile, np.ndarray]]
 
 
+def cell_tiling(cells: GridCells, counts_held: int) -> Tiling:
+    cell_bytes = 24 * counts_held + 200 + math.ceil(4 * math.prod(cells.size))
+    return Tiling.plan(cells.grid.shape, (1, 1), cell_bytes)
+
+
 @dataclass(frozen=True)
 class Census:
-    """Every method gives `MAP_INDICES` along the first axis."""
+    """Counts have the bins along the first axis, and the `by_` methods the `index_names`."""
 
     map: ClassMap
     species: SpeciesList
+    orders: tuple[float, ...] = ()  # of Hill numbers
+
+    @property
+    def index_names(self) -> list[str]:
+        return [*MAP_INDICES, *map(hill_name, self.orders)]
 
     def totals(self) -> np.ndarray:
         bins = self.species.species_of
         return np.bincount(bins, self.map.pixel_counts, self.species.bin_count).astype(int)
 
-    def _pieces(self, area: Tile) -> Tiles:
-        """The bins inside an area, in pieces, since one cell or polygon can be huge."""
-        if shared := area.overlap(self.map.grid.whole):
-            for piece in cut((shared.height, shared.width), PIECE):
-                piece = piece.moved(shared.row, shared.column)
-                yield piece, self.species.bins(self.map.read(piece))
+    def bins(self, tile: Tile) -> np.ndarray:
+        return self.species.bins(self.map.read(tile))
 
-    def by_cell(self, cell: tuple[float, float], feedback: Feedback) -> tuple[Grid, Tiles]:
-        rows, columns = (cell_edges(n, size) for n, size in zip(self.map.grid.shape, cell))
-        grid = self.map.grid.part(Tile(0, 0, len(rows) - 1, len(columns) - 1), cell)
+    def cell_counts(self, cells: GridCells, tile: Tile) -> np.ndarray:
+        shape = tile.height, tile.width
+        counts = np.zeros((self.species.bin_count, *shape), int)
+        for piece, rows, columns in cells.pieces(tile, PIECE):
+            counts += count_in_cells(self.bins(piece), len(counts), rows, columns, shape)
+        return counts
 
-        def indices(cells: Tile) -> np.ndarray:
-            down, across = (e[a : b + 1] for e, (a, b) in zip((rows, columns), cells.window))
-            shape = cells.height, cells.width
-            counts = np.zeros((self.species.bin_count, *shape), int)
-            area = Tile(int(down[0]), int(across[0]), int(np.ptp(down)), int(np.ptp(across)))
-            for piece, bins in self._pieces(area):
-                cell_rows, cell_columns = (
-                    np.searchsorted(edges, np.arange(*span), "right") - 1
-                    for edges, span in zip((down, across), piece.window)
-                )
-                counts += count_in_cells(bins, len(counts), cell_rows, cell_columns, shape)
-            return map_indices(counts, np.outer(np.diff(down), np.diff(across)))
+    def by_cell(self, cells: GridCells, feedback: Feedback) -> Tiles:
+        def indices(tile: Tile) -> np.ndarray:
+            return map_indices(self.cell_counts(cells, tile), cells.full_sizes(tile), self.orders)
 
-        cell_bytes = 24 * self.species.bin_count + 200 + math.ceil(4 * cell[0] * cell[1])
-        return grid, Tiling.plan(grid.shape, (1, 1), cell_bytes).map(indices, feedback)
+        return cell_tiling(cells, self.species.bin_count).map(indices, feedback)
 
     def by_window(self, size: tuple[float, float], feedback: Feedback) -> Tiles:
         """The window has an odd number of pixels, so that it is centred."""
@@ -79,7 +79,7 @@ class Census:
             )
             positions = self.map.read(around)
             counts = count_in_windows(self.species.bins(positions), self.species.bin_count, window)
-            values = map_indices(counts, window[0] * window[1])
+            values = map_indices(counts, window[0] * window[1], self.orders)
             return np.where(positions[tile.within(around).slices] >= 0, values, np.nan)
 
         pixel_bytes = 12 * self.species.bin_count + 200
@@ -87,21 +87,24 @@ class Census:
             indices, feedback
         )
 
-    def by_polygon(self, shapes: np.ndarray, feedback: Feedback) -> np.ndarray:
-        """Polygons in pixel coordinates. They may overlap."""
+    def polygon_counts(
+        self, shapes: np.ndarray, feedback: Feedback
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """And their full sizes, for polygons in pixel coordinates. They may overlap."""
         counts = np.zeros((self.species.bin_count, len(shapes)), int)
         areas = np.nan_to_num(shapely.area(shapes))
         for index in np.flatnonzero(areas):
-            left, top, right, bottom = (math.floor(edge) for edge in shapes[index].bounds)
-            box = Tile(top, left, bottom - top + 1, right - left + 1)
-            for piece, bins in self._pieces(box):
-                inside = burn([shapes[index]], [0], piece) == 0
-                counts[:, index] += np.bincount(bins[inside], minlength=len(counts))
+            box = box_of(shapes[index])
+            for piece, inside in polygon_pieces(shapes[index], self.map.grid, PIECE):
+                counts[:, index] += np.bincount(self.bins(piece)[inside], minlength=len(counts))
             # Wholly on the map, its own pixels are a truer measure than its area.
             if box.overlap(self.map.grid.whole) == box:
                 areas[index] = counts[:, index].sum()
             feedback.progress((index + 1) / len(shapes))
-        return map_indices(counts, areas)
+        return counts, areas
+
+    def by_polygon(self, shapes: np.ndarray, feedback: Feedback) -> np.ndarray:
+        return map_indices(*self.polygon_counts(shapes, feedback), self.orders)
 
     def paint(self, shapes: np.ndarray, values: np.ndarray, feedback: Feedback) -> Tiles:
         """Each polygon's values on the map's pixels, small polygons over large ones."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 import shapely
@@ -16,7 +17,17 @@ from .streams import Stream
 from .vectors import Layer, burn
 
 
-def shapes_on(layer: Layer, stream: Stream) -> np.ndarray:
+class Placed(Protocol):
+    """Any raster."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def grid(self) -> Grid: ...
+
+
+def shapes_on(layer: Layer, stream: Placed) -> np.ndarray:
     if layer.geometries is None:
         raise UserError(
             f"{layer.name} has no coordinates. Name them x and y, or longitude and latitude."
@@ -61,7 +72,7 @@ def patches_at(
                     (burn([shape], [0], Tile.around(shapely.get_coordinates(shape))) == 0).sum()
                 )
         elif shape is not None and not shape.is_empty:
-            area = _square(stream, shape.centroid, metres)
+            area = square_at(stream, shape.centroid, metres)
             if area.overlap(stream.grid.whole):
                 patch, wanted = stream.cropped(area), area.height * area.width
         if patch and wanted:
@@ -71,7 +82,7 @@ def patches_at(
             yield None
 
 
-def _square(stream: Stream, centre: shapely.Point, metres: float) -> Tile:
+def square_at(stream: Placed, centre: shapely.Point, metres: float) -> Tile:
     stream.grid.needs_place(stream.name, also_crs=False)
     height, width = (max(round(metres / side), 1) for side in stream.grid.pixel_metres or (1, 1))
     refuse_oversized((height, width), stream.grid.height * stream.grid.width // 100)

@@ -84,7 +84,7 @@ def identifiers(table: Layer) -> list[str]:
 def plot_keys(table: Layer) -> list[str]:
     """The columns that together tell one plot visit from another in a long table."""
     places = [column for column in named(table, PLOT) if column not in _axes(table)]
-    rows = len(next(iter(table.columns.values())))
+    rows = len(next(iter(table.columns.values()), ()))
     places = places or [c for c in named(table, {"id"}) if len(set(table.columns[c])) < rows]
     return places and places + named(table, VISIT)
 
@@ -96,6 +96,9 @@ def descriptive(table: Layer) -> list[str]:
     others = [
         column
         for column in table.columns
-        if column in INDICES or is_not_plant(column) or summaries & set(_words(column))
+        if column in INDICES
+        or re.fullmatch(r"hill_(inf|[\d_]+)", column)
+        or is_not_plant(column)
+        or summaries & set(_words(column))
     ]
     return [*known, *others, *coordinates(table, None, None)]

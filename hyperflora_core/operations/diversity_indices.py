@@ -1,17 +1,20 @@
 from __future__ import annotations
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from ..errors import UserError
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import Column, Names, Parameter, Result, Table, VectorOutput
+from ..parameters import Result, Table, TableOutput, VectorOutput
 from .base import Operation, crs_parameter, encoding_parameter
+from .species_fields import hill_orders, hill_parameter
+from .survey_fields import column_parameters, keep_parameter, survey_in
 
+if TYPE_CHECKING:
+    from ..io.surveys import Survey
 
-def _column(label: str, help: str) -> Parameter[str | None]:
-    return Column(
-        label, f"{help} Empty finds it by its name.", of="input", advanced=True
-    ).optional()
+MAX_MATRIX_PLOTS = 1500  # a GeoPackage has room for 2,000 columns
 
 
 class DiversityIndices(Operation):
@@ -22,7 +25,8 @@ class DiversityIndices(Operation):
     or a column for each plot. Abundance is a count or cover. Ids, coordinates, site facts and
     cover of soil or litter are kept and never counted as species; the log lists what was counted.
 
-    With coordinates, the result is a point layer.
+    With coordinates, the result is a point layer. Hill numbers and the Bray-Curtis dissimilarity
+    of each pair of plots are options.
     """
 
     name = "diversity-indices"
@@ -31,40 +35,47 @@ class DiversityIndices(Operation):
     step = 2
 
     input = Table("Survey table", "CSV, Excel or any layer.")
-    keep = Names(
-        "Other columns that are not species",
-        "Numeric columns to keep as they are, separated by commas.",
-        default=[],
-    )
+    keep = keep_parameter()
     crs = crs_parameter()
-    plot_field = _column("Plot column", "What identifies a plot.")
-    species_field = _column("Species column", "For a long table.")
-    abundance_field = _column(
-        "Abundance column", "For a long table; without one, rows are counted."
-    )
-    x_field = _column("X or longitude column", "Easting in the CRS, or decimal degrees.")
-    y_field = _column("Y or latitude column", "Northing in the CRS, or decimal degrees.")
+    hill = hill_parameter()
+    plot_field, species_field, abundance_field, x_field, y_field = column_parameters("input")
     encoding = encoding_parameter()
     output = VectorOutput("Plot diversity", style="diversity")
+    turnover = TableOutput(
+        "Bray-Curtis between plots", "A row and a column for each plot.", suggested=False
+    ).optional()
 
     results = (Result("plots", "Number of plots", int), Result("species", "Number of species", int))
 
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
+        from ..diversity.hill import hill_numbers
         from ..diversity.indices import diversity_indices
-        from ..io.survey_layouts import SurveyFields
-        from ..io.surveys import read_survey
         from ..io.vectors import write_layer
 
-        fields = SurveyFields(
-            self.plot_field,
-            self.species_field,
-            self.abundance_field,
-            self.x_field,
-            self.y_field,
-            self.keep,
-        )
-        survey = read_survey(self.input, fields, self.crs, self.encoding, feedback)
-        write_layer(
-            survey.plots.with_columns(diversity_indices(survey.abundance)), self.output, staging
-        )
+        orders = hill_orders(self.hill)
+        survey = survey_in(self.input, self.values, feedback)
+        indices = {**diversity_indices(survey.abundance), **hill_numbers(survey.abundance, orders)}
+        write_layer(survey.plots.with_columns(indices), self.output, staging)
+        if self.turnover:
+            _write_matrix(survey, self.turnover, staging)
         return {"plots": survey.abundance.shape[1], "species": len(survey.species)}
+
+
+def _write_matrix(survey: Survey, destination: Path, staging: Staging) -> None:
+    import numpy as np
+
+    from ..diversity.turnover import between_plots
+    from ..io.quadrats import plot_names
+    from ..io.vectors import Layer, unused_name, write_layer
+
+    count = survey.abundance.shape[1]
+    if count > MAX_MATRIX_PLOTS:
+        raise UserError(
+            f"A table of all pairs (--turnover) can have {MAX_MATRIX_PLOTS:,} plots, and this "
+            f"survey has {count:,}. Select fewer plots, or leave that output out."
+        )
+    columns = {"plot": np.empty(count, object)}
+    for name, values in zip(plot_names(survey.plots, count), between_plots(survey.abundance)):
+        columns[unused_name(name, columns)] = values
+    columns["plot"][:] = list(columns)[1:]
+    write_layer(Layer("turnover", columns), destination, staging)

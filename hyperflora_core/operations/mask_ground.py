@@ -4,14 +4,13 @@ from typing import Any
 
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..parameters import Choice, Number, RasterOutput, Result
+from ..parameters import RasterOutput, Result
 from .base import Operation
 from .cube_fields import image_output, image_parameter, open_cube
+from .ground_fields import GroundFields
 
-CLASSES = ((1, "Sunlit vegetation", "#2e8b57"), (2, "Soil", None), (3, "Shadow", None))
 
-
-class MaskGround(Operation):
+class MaskGround(GroundFields, Operation):
     """Turns soil and shadow into nodata, so that only sunlit vegetation remains.
 
     Soil is what lies below a threshold of greenness, which takes dry litter along. Shadow is what
@@ -26,15 +25,6 @@ class MaskGround(Operation):
     step = 10
 
     input = image_parameter("Reflectance image")
-    index = Choice(
-        "Index of greenness",
-        "From the bands nearest to 670 and 800 nm. SAVI is less affected by the soil's brightness.",
-        options={"ndvi": "NDVI", "savi": "SAVI"},
-    )
-    soil = Number("Soil: index below", "-1 masks no soil.", limits=(-1, 1), default=0.25)
-    shadow = Number(
-        "Shadow: reflectance at 800 nm below", "0 masks no shadow.", limits=(0, 1), default=0.12
-    )
     output = image_output("Masked image").optional()
     mask = RasterOutput("Vegetation, soil and shadow", style="classes").optional()
 
@@ -50,21 +40,14 @@ class MaskGround(Operation):
         from ..io.class_maps import create_class_map
         from ..io.streams import Stream, write_cube
         from ..legend import Legend
+        from ..spectra.ground import GROUND_CLASSES
 
         cube = open_cube(self.input, staging)
-        pair = Stream.of(cube, np.array([cube.axis.nearest(nm, cube.name) for nm in (670, 800)]))
-        scale = cube.needed_scale(feedback) if self.shadow or self.index == "savi" else 1.0
-        background = 0.5 if self.index == "savi" else 0.0
+        rule = self.ground_rule(cube, feedback)
+        pair = Stream.of(cube, rule.bands)
         classes = np.empty(cube.grid.shape, np.int8)
         for tile, values in pair.tiling().map(pair.read, feedback.part(0, 0.1)):
-            red, infrared = values * scale
-            with np.errstate(divide="ignore", invalid="ignore"):
-                greenness = (1 + background) * (infrared - red) / (infrared + red + background)
-            shadow, soil = (
-                (infrared < self.shadow) & (self.shadow > 0),
-                (greenness < self.soil) & (self.soil > -1),
-            )
-            classes[tile.slices] = np.select([np.isnan(red + infrared), shadow, soil], [-1, 2, 1])
+            classes[tile.slices] = rule(values)
         counts = np.array([np.count_nonzero(classes == position) for position in range(3)])
         _, soil_share, shadow_share = (counts / max(counts.sum(), 1)).tolist()
         feedback.info(f"Soil: {soil_share:.1%}. Shadow: {shadow_share:.1%}.")
@@ -72,7 +55,7 @@ class MaskGround(Operation):
             feedback.warn("Nothing is left as vegetation. Lower the thresholds.")
         if self.mask:
             with create_class_map(
-                staging.path(self.mask), cube.grid, Legend.build(CLASSES)
+                staging.path(self.mask), cube.grid, Legend.build(GROUND_CLASSES)
             ) as mask:
                 mask.write(cube.grid.whole, classes)
         if self.output:

@@ -61,14 +61,16 @@ def survey(plugin, tmp_path_factory):
         "column,row,x,y\n0,0,500000,100\n200,0,500100,100\n0,200,500000,0\n"
     )
     ensemble, cover = str(folder / "cover.hfensemble"), str(folder / "cover.tif")
+    weights = str(folder / "weights.tif")
     plots = {"PLOTS": files["PLOTS"], "FIELD": "Bare soil", "MEMBERS": ["kriging", "pls"]}
     processing.run(
         "hyperflora:ensemblemap",
-        {"INPUT": files["OUTPUT"], **plots, "MODEL": ensemble, "MEMBER_MAPS": cover},
+        {"INPUT": files["OUTPUT"], **plots, "MODEL": ensemble, "MEMBER_MAPS": cover, "WEIGHTS": weights},
     )
     return SimpleNamespace(
         ensemble=ensemble,
         cover=cover,
+        weights=weights,
         spectrum=[str(folder / "leaves.csv")],
         points=str(folder / "points.csv"),
         cube=files["OUTPUT"],

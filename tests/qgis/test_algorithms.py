@@ -180,6 +180,24 @@ CASES = {
     "applyensemble": ({"INPUT": "cube", "MODEL": "ensemble"}, lambda r: 0 < first_value(r) < 100),
     "fusemaps": ({"INPUT": "cover"}, lambda r: 0 < first_value(r) < 100),
     "diversityindices": ({"INPUT": "plots", "OUTPUT": TEMPORARY}, lambda r: r["SPECIES"] == 5),
+    "communitytable": (
+        {"INPUT": "truth", "PLOTS": "plots", "COVER": TEMPORARY, "REPORT": TEMPORARY},
+        lambda r: next(QgsVectorLayer(r["OUTPUT"]).getFeatures())["species"] == r["DOMINANT"],
+    ),
+    "comparesurvey": (
+        {"INPUT": "truth", "PLOTS": "plots", "REPORT": TEMPORARY},
+        lambda r: r["PLOT_COUNT"] == 16 and r["BRAY_CURTIS"] < 1e-9,
+    ),
+    "turnovermap": ({"INPUT": "truth", "CELL_SIZE": 1}, lambda r: 0 < first_value(r) < 1),
+    "changemap": (
+        {"BEFORE": "truth", "AFTER": "truth", "SPECIES": TEMPORARY, "REPORT": TEMPORARY},
+        lambda r: r["BRAY_CURTIS"] == first_value(r) == 0,
+    ),
+    "spectraldiversity": (
+        {"INPUT": "cube", "PLOTS": "plots", "TABLE": TEMPORARY, "SPECIES": TEMPORARY},
+        lambda r: r["RAO_Q"] > 0 and QgsVectorLayer(r["TABLE"]).featureCount() == 16,
+    ),
+    "dominantmodel": ({"INPUT": "weights"}, lambda r: r["DOMINANT"] == "Member 2"),
 }
 
 

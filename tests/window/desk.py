@@ -20,7 +20,7 @@ class Desk:
     def __init__(self, plugin, folder, monkeypatch):
         self.plugin, self.folder, self._patch = plugin, folder, monkeypatch.setattr
         self.canvas = utils.iface.mapCanvas()
-        for switch in plugin.docks.actions:
+        for switch in plugin.docks.actions[:2]:
             if not switch.isChecked():
                 switch.trigger()
         self.workspace = plugin.docks.workspace

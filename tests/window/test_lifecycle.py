@@ -107,7 +107,7 @@ def test_the_docks_return_with_the_project(desk, monkeypatch):
     utils.unloadPlugin("hyperflora")
     plugin = start_plugin()
     utils.iface.addProject(str(desk.folder / "project.qgz"))
-    assert [switch.isChecked() for switch in plugin.docks.actions] == [True, True]
+    assert [switch.isChecked() for switch in plugin.docks.actions] == [True, True, False]
     desk = Desk(plugin, desk.folder, monkeypatch)
     desk.settle()
     assert (desk.session.image.name(), desk.session.store.current) == ("cube", "b")

@@ -7,13 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from qgis.core import QgsProject
-from qgis.PyQt.QtWidgets import QFileDialog
 
 from ...hyperflora_core.errors import UserError
 from ...plugin.assistant import Assistant
 from ..layers import file_of
 from ..plot import Plot
-from ..widgets import Note, action, free_name
+from ..widgets import Note, action, ask_destination
 from .curves import Curve
 
 KINDS = {
@@ -44,15 +43,9 @@ class Export:
         with self._status.reporting():
             if not self._curves():
                 raise UserError("There is nothing to export. Pin a spectrum first.")
-            suggestion = str(free_name("spectra", f".{kind}", Path.home() / "spectra"))
-            name, _ = QFileDialog.getSaveFileName(
-                self._plot, "Export", suggestion, f"{KINDS[kind]} (*.{kind})"
-            )
-            if not name:
+            path = ask_destination(self._plot, "spectra", kind, KINDS[kind])
+            if path is None:
                 return
-            path = Path(name if name.lower().endswith(f".{kind}") else f"{name}.{kind}")
-            if str(path) != str(Path(name)) and path.exists():
-                raise UserError(f"{path.name} exists. To replace it, choose it by its full name.")
             if kind in ("png", "svg"):
                 self._plot.save(path)
                 self._done(str(path))

@@ -1,0 +1,1 @@
+"""The dock that shows where each member of a fusion counts."""
