@@ -67,6 +67,7 @@ docs: .venv/ready
 screenshots: setup demo/demo.qgz
 	scripts/in-window scripts/screenshots.py
 	scripts/in-window scripts/dock_screenshots.py
+	scripts/in-window scripts/weights_screenshots.py
 
 pins: | .venv/ready
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o $(PINS)
@@ -81,6 +82,8 @@ bench: setup
 	.venv/bin/python benchmarks/interfaces.py
 	.venv/bin/python benchmarks/docks.py
 	.venv/bin/python benchmarks/plots.py
+	scripts/in-window benchmarks/weights_in_window.py
+	.venv/bin/python benchmarks/community.py
 	.venv/bin/python benchmarks/networks.py
 
 clean:

@@ -104,8 +104,8 @@ class SpectralSpecies:
 
 def _spread_out(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """The starts of k-means++, which are fewer than `count` if the different points are."""
-    chosen, nearest = [], np.full(len(points), np.inf)
-    chances = None
+    chosen: list[np.ndarray] = []
+    nearest, chances = np.full(len(points), np.inf), None
     while len(chosen) < count and nearest.any():
         chosen.append(points[rng.choice(len(points), p=chances)])
         steps = points - chosen[-1]

@@ -45,7 +45,8 @@ def weight_surfaces(image: Image, feedback: Feedback) -> dict[str, Any]:
         blocks = [np.arange(*span) // step for span in tile.window]
         for axis, block in enumerate(blocks, 1):
             part = np.add.reduceat(part, np.flatnonzero(np.diff(block, prepend=-1)), axis)
-        sums[(..., *(slice(block[0], block[-1] + 1) for block in blocks))] += part
+        rows, columns = (slice(block[0], block[-1] + 1) for block in blocks)
+        sums[:, rows, columns] += part
     if not sums[-1].any():
         raise UserError(f"{weights.cube.name} holds no weights, only nodata. Run the fusion again.")
     means = (sums[:-1] / np.where(sums[-1] > 0, sums[-1], np.nan)).astype(np.float32)

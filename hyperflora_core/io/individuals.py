@@ -48,14 +48,15 @@ def count_individuals(
         specks += np.bincount(patches.species, patches.sizes * small, count)
         carpets += np.bincount(patches.species, patches.sizes * large, count)
         kept = patches.only(~small)
-        times = None if plots is None else _plots_around(*kept.centres, plots)
+        times = None if plots is None else _plots_around(kept.centres, plots)
         found += np.bincount(kept.species, times, count)
     pixels = census.totals()[:count].clip(1)
     return Individuals(found.astype(int), specks / pixels, carpets / pixels)
 
 
-def _plots_around(x: np.ndarray, y: np.ndarray, plots: np.ndarray) -> np.ndarray:
+def _plots_around(points: np.ndarray, plots: np.ndarray) -> np.ndarray:
     """How many plots hold each point."""
+    x, y = points
     times, order = np.zeros(len(x)), np.argsort(x)
     left, top, right, bottom = shapely.bounds(plots).T
     # Just off the pixel's middle, so that a shared border gives it to one plot.

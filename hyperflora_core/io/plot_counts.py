@@ -61,7 +61,7 @@ class PlotCounts:
         counted = partial(census.cell_counts, cells)
         for tile, part in cell_tiling(cells, bin_count).map(counted, feedback):
             counts[(..., *tile.slices)] = part
-        kept = counts[:-1].any(axis=0)
+        kept = counts[:-1].sum(axis=0) > 0
         names = [f"r{row}c{column}" for row, column in (np.argwhere(kept) + 1).tolist()]
 
         def layer() -> Layer:

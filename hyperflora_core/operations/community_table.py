@@ -48,7 +48,7 @@ class CommunityTable(SpeciesFields, Operation):
         "individuals nor, on their own, as presence in a plot.",
         limits=(1, 10**6),
         unit="pixels",
-        default=3,
+        default=5,
         advanced=True,
     )
     encoding = encoding_parameter()

@@ -74,7 +74,9 @@ class CompareSurvey(SpeciesFields, Operation):
         from ..validation.agreement import agreement
 
         census = self.census(self.input, feedback, staging, renaming=True)
-        survey, legend = survey_in(self.plots, self.values, feedback), census.map.legend
+        legend, crs = census.map.legend, census.map.grid.crs
+        settings = {**self.values, "crs": self.crs or (crs and crs.to_wkt())}
+        survey = survey_in(self.plots, settings, feedback)
         names, surveyed, listed = in_map_order(
             survey.species, survey.abundance, census.species, legend
         )

@@ -49,7 +49,11 @@ class SpectralDiversity(GroundFields, Operation):
 
     input = image_parameter("Reflectance image")
     cell_size = cell_size_parameter("Cell or plot size")
-    plots = Table("Field plots", "The table then has these in place of the cells.").optional()
+    plots = Table(
+        "Field plots",
+        "The table then has these in place of the cells. A point is the centre of a square of the "
+        "size above, or of 1 m.",
+    ).optional()
     clusters = Integer("Number of spectral species", limits=(2, 200), default=20, advanced=True)
     least_pixels = Integer(
         "Least vegetation in a cell",

@@ -122,10 +122,10 @@ def against_survey(panels: Sequence[tuple[str, str, np.ndarray, np.ndarray]]) ->
     figure = Figure((9, 3 * rows))
     margins = {"left": 0.07, "right": 0.99, "bottom": 0.16 / rows, "top": 1 - 0.1 / rows}
     layout = figure.add_gridspec(rows, 3, wspace=0.3, hspace=0.4, **margins)
-    for place, (title, colour, surveyed, mapped) in zip(layout, panels):
+    for place, (title, colour, surveyed, mapped) in enumerate(panels):
         top = 1.06 * np.nanmax(np.r_[surveyed, mapped, 0]) or 1
         limits = (-0.03 * top, top)
-        axes = figure.add_subplot(place, xlim=limits, ylim=limits, aspect="equal")
+        axes = figure.add_subplot(layout[place], xlim=limits, ylim=limits, aspect="equal")
         axes.set(xlabel="Surveyed", ylabel="Mapped")
         axes.set_title(short([title])[0], fontsize=10)
         axes.locator_params(nbins=5)

@@ -103,7 +103,9 @@ def test_a_community_worked_by_hand():
     plots = write_vector(
         "p.gpkg", [pixel_box(0, c, 10, 10, half) for c in (0, 10)], plot=["A", "B"]
     )
-    outputs = run("community-table", input="map.tif", plots=plots, output="t.csv", cover="c.csv")
+    outputs = run(
+        "community-table", input="map.tif", plots=plots, smallest=4, output="t.csv", cover="c.csv"
+    )
     table = floats("t.csv")
     assert (table["species"], table["role"]) == (
         ("Artemisia", "Stipa a"),

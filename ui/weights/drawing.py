@@ -119,10 +119,15 @@ class Figure:
         painter.drawRect(self.map)
         self._draw_bar(painter)
 
+    @property
+    def _rise(self) -> float:
+        """From the floor to the top of the scale, on the page."""
+        ends = self.project(self.relief.point(0, 0, np.arange(2)))[0]
+        return ends[0, 1] - ends[1, 1]
+
     def _height_ticks(self) -> list[tuple[float, float]]:
         """Each one's weight, and how far above the floor it is drawn."""
-        ends = self.project(self.relief.point(0, 0, np.arange(2)))[0]
-        length = ends[0, 1] - ends[1, 1]
+        length = self._rise
         weights = (
             ticks(self.relief.span, length / self.line / 1.1) if length > 2 * self.line else []
         )
@@ -154,7 +159,8 @@ class Figure:
         x, y = floor[floor[:, 0].argmin()]
         for weight, rise in self._height_ticks():
             self._text(painter, x - 4, y - rise, f"{weight:.3g}", 1)
-            painter.drawLine(QLineF(x, y, x, y - rise))
+        painter.setPen(self.ink)
+        painter.drawLine(QLineF(x, y, x, y - self._rise))
         site, nearest = self.relief.site, int(distances.argmin())
         for side in (nearest - 1, nearest):
             start, end = floor[side], floor[(side + 1) % 4]

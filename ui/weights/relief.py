@@ -93,9 +93,8 @@ class Relief:
 
     def _build(self, most_faces: int) -> Mesh:
         height, width = self.levels.shape
-        rows = min(max(round(math.sqrt(most_faces * height / width)), 1), height, most_faces)
-        shape = rows, min(most_faces // rows, width)
-        edges = [np.linspace(0, n, m + 1).astype(int) for n, m in zip((height, width), shape)]
+        step = math.ceil(math.sqrt(height * width / most_faces))
+        edges = [np.r_[0:side:step, side] for side in (height, width)]
         sums = np.array([np.nan_to_num(self.levels), np.isfinite(self.levels)], float)
         for axis, starts in enumerate(edges, 1):
             sums = np.add.reduceat(sums, starts[:-1], axis)

@@ -29,7 +29,7 @@ class ReliefView(QLabel):
         super().__init__()
         self.relief: Relief | None = None
         self.camera = Camera()
-        self.marker: tuple[float, float, float] | None = None  # across, down and weight
+        self.marker: tuple[float, ...] | None = None  # across, down and weight
         self._mouse: QPointF | None = None
         self._kept: tuple[object, QImage] | None = None
         self._settling = delayed(self, 200, self.update)
