@@ -5,7 +5,6 @@ import pytest
 from desk import rows_of
 from hyperflora.scripts.fusion_files import NAMES, add_fusion, simulated_fusion
 from hyperflora.scripts.window import LEFT, drag, move, on_screen, start_plugin, wait_until
-from hyperflora.ui.weights.drawing import Camera
 from hyperflora.ui.weights.relief import ramp
 from osgeo import gdal
 from qgis import utils
@@ -115,7 +114,7 @@ def test_the_surface_and_the_map_show_the_weights_where_they_are(desk, panel, up
 
 def test_the_mouse_turns_zooms_pans_and_resets(desk, panel):
     load(desk)
-    view, start = panel.view, Camera()
+    view, start = panel.view, panel.view.camera
 
     def place(across, down):
         return view.figure(view.relief).project(view.relief.point(across, down, 0))[0]
