@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..feedback import Feedback
+from ..fusion_tags import FUSION_TAG, PART_TAG
 from ..geostat.fusion import CENTRE, AmongPlots, Fusion, neighbourhoods, weighted_median
 from ..spectra.axis import Axis
 from ..tiling import Tile, Tiling
@@ -19,13 +20,12 @@ from .plot_values import centres_of
 from .rasters import create_raster
 from .streams import Stream
 
-RUN_TAG, PART_TAG = "HYPERFLORA_FUSION", "HYPERFLORA_FUSION_PART"
 SAMPLED_SIDE = 600  # cells; a larger map is thinned for its report
 
 
 def fusion_tags(run: str, part: str) -> dict[str, str]:
     """By these the weights dock finds the files of one run."""
-    return {RUN_TAG: run, PART_TAG: part}
+    return {FUSION_TAG: run, PART_TAG: part}
 
 
 def maps_in(cube: Cube) -> Stream:

@@ -21,8 +21,8 @@ class DominantModel(Operation):
 
     name = "dominant-model"
     title = "Map the dominant model"
-    group = "diversity"
-    step = 20
+    group = "plots"
+    step = 5
 
     input = Raster("Weights", "A band for each member, as a fusion writes them.")
     output = RasterOutput("Dominant model", style="classes")

@@ -72,7 +72,7 @@ class SpectralDiversity(GroundFields, Operation):
     crs = crs_parameter()
     encoding = encoding_parameter()
     seed = seed_parameter()
-    output = RasterOutput("Spectral diversity", style="measure")
+    output = RasterOutput("Spectral diversity", style="value")
     species = RasterOutput(
         "Spectral species",
         "A species map, for any other diversity tool.",

@@ -37,7 +37,7 @@ class TurnoverMap(SpeciesFields, Operation):
     shares = Flag(
         "Compare shares, not cover", "A sparse and a dense stand of the same mix are then alike."
     )
-    output = RasterOutput("Turnover map", style="measure")
+    output = RasterOutput("Turnover map", style="value")
     table = VectorOutput("Turnover by cell", style="plots", suggested=False).optional()
 
     results = (

@@ -65,7 +65,13 @@ def survey(plugin, tmp_path_factory):
     plots = {"PLOTS": files["PLOTS"], "FIELD": "Bare soil", "MEMBERS": ["kriging", "pls"]}
     processing.run(
         "hyperflora:ensemblemap",
-        {"INPUT": files["OUTPUT"], **plots, "MODEL": ensemble, "MEMBER_MAPS": cover, "WEIGHTS": weights},
+        {
+            "INPUT": files["OUTPUT"],
+            **plots,
+            "MODEL": ensemble,
+            "MEMBER_MAPS": cover,
+            "WEIGHTS": weights,
+        },
     )
     return SimpleNamespace(
         ensemble=ensemble,

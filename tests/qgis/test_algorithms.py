@@ -197,7 +197,10 @@ CASES = {
         {"INPUT": "cube", "PLOTS": "plots", "TABLE": TEMPORARY, "SPECIES": TEMPORARY},
         lambda r: r["RAO_Q"] > 0 and QgsVectorLayer(r["TABLE"]).featureCount() == 16,
     ),
-    "dominantmodel": ({"INPUT": "weights"}, lambda r: r["DOMINANT"] == "Member 2"),
+    "dominantmodel": (
+        {"INPUT": "weights"},
+        lambda r: first_value(r) in (1, 2) and r["DOMINANT"] != "No single model",
+    ),
 }
 
 

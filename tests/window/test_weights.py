@@ -7,7 +7,7 @@ from hyperflora.scripts.fusion_files import NAMES, add_fusion, simulated_fusion
 from hyperflora.scripts.window import LEFT, drag, move, on_screen, start_plugin, wait_until
 from hyperflora.ui.weights.relief import ramp
 from osgeo import gdal
-from qgis import utils
+from qgis import processing, utils
 from qgis.core import QgsCoordinateReferenceSystem, QgsProject
 from qgis.PyQt.QtCore import QPoint, QPointF, Qt
 from qgis.PyQt.QtGui import QImage, QWheelEvent
@@ -62,7 +62,7 @@ def test_it_says_what_to_do_until_there_are_weights(desk, panel):
     desk.add_image()
     assert "No weights in this project" in panel.view.text() and not panel.members.isVisible()
     layers = load(desk, {"weights": PARTS["weights"]})
-    assert not panel.view.text() and "map of the members" in panel.hint.text()
+    assert not panel.view.text() and "members' maps" in panel.hint.text()
     add_fusion({"members": PARTS["members"]}, desk.folder, "another run")
     QTest.qWait(50)
     assert panel.hint.isVisible()
@@ -205,6 +205,21 @@ def test_it_returns_with_the_project_and_unloads_during_a_job(desk, panel):
     view = panel.view
     assert (panel.layer.name(), view.relief.name, view.relief.span) == before[:3]
     assert vars(view.camera) == vars(before[3]) and not QgsProject.instance().isDirty()
+
+
+def test_it_shows_what_the_toolbox_made(desk, panel):
+    files = {"OUTPUT": str(desk.folder / "cube.tif"), "PLOTS": str(desk.folder / "plots.gpkg")}
+    processing.run("hyperflora:simulatesurvey", {"SIZE": 250, "BANDS": 8, **files})
+    outputs = dict.fromkeys(("OUTPUT", "WEIGHTS", "MEMBER_MAPS"), "TEMPORARY_OUTPUT")
+    inputs = {"INPUT": files["OUTPUT"], "PLOTS": files["PLOTS"], "FIELD": "Bare soil"}
+    made = processing.runAndLoadResults(
+        "hyperflora:ensemblemap", {**inputs, "MEMBERS": ["kriging", "pls"], **outputs}
+    )
+    wait_until(lambda: panel.fusion)
+    desk.canvas.zoomToFullExtent()
+    hover(desk, panel.layer, 2, 3)
+    fused = gdal.Open(made["OUTPUT"]).ReadAsArray()[0, 3, 2]
+    assert float(rows_of(panel.members)[2][3]) == pytest.approx(fused, abs=0.01)
 
 
 def test_it_fits_in_350_pixels(desk, panel):

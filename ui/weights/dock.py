@@ -27,10 +27,10 @@ from .relief import Relief, round_span
 from .view import ReliefView
 
 EMPTY = (
-    "No weights in this project.\n\nMake an ensemble map from field plots, or fuse maps, under "
-    "Raster > HyperFlora. Load its weights and its members' maps, and they show here."
+    "No weights in this project.\n\nRun 'Map a plot variable' or 'Fuse maps' under Raster > "
+    "HyperFlora > Maps from field plots. Its members' weights then show here."
 )
-NO_MEMBERS = "To see the predictions too, add this run's map of the members to the project."
+NO_MEMBERS = "To see the predictions too, add this run's members' maps to the project."
 SIDE_BY_SIDE_FROM = 760  # pixels of width
 
 
