@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import json
 import signal
 import sys
@@ -64,6 +66,9 @@ class _Console:
 def main(argv: Sequence[str] | None = None) -> int:
     # As an exception, so that unfinished outputs are removed on the way out.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Imports leave a million lasting objects, which would be searched again and again, and at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         arguments = vars(build_parser().parse_args(argv))
         with claim_stdout() as stdout:

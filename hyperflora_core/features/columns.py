@@ -14,6 +14,7 @@ GROUPS = {
     "lidar": "LiDAR",
 }
 INDEX, MOMENT, TEXTURE, COLOUR = "vi_", "moment_", "tex_", "colour_"
+SEARCHED = re.compile(rf"{INDEX}(?:best_\d+|class_\d+_.*)")  # as the index search names them
 _PATTERNS = {
     "spectra": r"(?:band|b)[_ ]?\d+",
     "indices": rf"{INDEX}.+",

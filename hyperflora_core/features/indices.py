@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import UserError, listing
 from ..feedback import Feedback
 from .catalogue import ALIASES, CATALOGUE, SETS
-from .formula import BAND, MAX_CHARACTERS, Formula
+from .formula import BAND, FUNCTIONS, MAX_CHARACTERS, Formula
 from .sensor import Sensor
 
 MAX_INDICES = 1000
@@ -32,11 +32,15 @@ def _text_of(word: str) -> str | None:
     return name and CATALOGUE[ALIASES.get(name, name)].formula
 
 
-def _own(name: str, text: str) -> Index:
-    """Indices within the formula are written out, so that its text stands alone."""
+def _own(name: str, text: str, earlier: Mapping[str, Index]) -> Index:
+    """Indices within it, the user's own first, are written out so that its text stands alone."""
 
     def written_out(word: re.Match[str]) -> str:
-        return f"({known})" if (known := _text_of(word[0])) else word[0]
+        key = word[0].casefold()
+        if key in FUNCTIONS or BAND.fullmatch(key):
+            return word[0]
+        known = earlier[key].formula.text if key in earlier else _text_of(key)
+        return f"({known})" if known else word[0]
 
     try:
         return Index(name, Formula(_WORD.sub(written_out, text[: MAX_CHARACTERS + 1])))
@@ -47,17 +51,17 @@ def _own(name: str, text: str) -> Index:
         ) from error
 
 
-def _entries(request: str) -> Iterator[Index]:
+def _entries(request: str, earlier: Mapping[str, Index]) -> Iterator[Index]:
     name, _, text = (part.strip() for part in request.rpartition("="))
     if name:
-        yield _own("".join(filter(str.isprintable, name[:80])), text)
+        yield _own("".join(filter(str.isprintable, name[:80])), text, earlier)
     elif chosen := SETS.get(re.sub(r"[ _]", "-", text.lower())):
         for member in chosen.names.split():
             yield Index(member, Formula(CATALOGUE[member].formula), optional=True)
     elif known := _text_of(text):
         yield Index(_SPELLINGS[text.lower()], Formula(known))
     elif len(words := text.split()) > 1 and all(map(_text_of, words)):
-        yield from (index for word in words for index in _entries(word))
+        yield from (index for word in words for index in _entries(word, earlier))
     elif _WORD.fullmatch(text) and not BAND.fullmatch(text):
         near = [_SPELLINGS[word] for word in difflib.get_close_matches(text.lower(), _SPELLINGS)]
         raise UserError(
@@ -67,13 +71,13 @@ def _entries(request: str) -> Iterator[Index]:
             "as (R740 - R678) / (R740 + R678)."
         )
     else:
-        yield _own("".join(text.split()), text)
+        yield _own("".join(text.split()), text, earlier)
 
 
 def resolve(requests: Sequence[str]) -> list[Index]:
     """Each request is a set, an index, a formula, or `name = formula`."""
     found: dict[str, Index] = {}
-    for index in (index for request in requests for index in _entries(request)):
+    for index in (index for request in requests for index in _entries(request, found)):
         first = found.setdefault(index.name.casefold(), index)
         if first.formula.text != index.formula.text:
             raise UserError(f"Two different formulas are called {index.name!r}. Rename one.")

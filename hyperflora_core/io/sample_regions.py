@@ -14,7 +14,7 @@ import shapely
 from ..errors import UserError, listing
 from ..features.regions import Measured, RegionFeatures
 from ..feedback import Feedback
-from ..parallel import map_threads
+from ..parallel import core_count, map_threads
 from ..tiling import Tile, cut
 from . import envi
 from .labels import at_least_a_pixel
@@ -40,6 +40,12 @@ class Region:
     def area(self) -> Tile:
         whole = self.scene.grid.whole
         return whole if self.shape is None else _pixels_around(self.shape).overlap(whole) or whole
+
+    @property
+    def image(self) -> str:
+        """In a mosaic, the one that holds most of the region."""
+        shared = ((self.area.overlap(part.place), part.cube.name) for part in self.scene.parts)
+        return max((tile.height * tile.width if tile else 0, name) for tile, name in shared)[1]
 
     def tiles(self, halo: int, read: Callable[[Tile], Pixels]) -> Iterator[Pixels]:
         """Values with a halo, and the mask of the region's pixels that have data."""
@@ -70,7 +76,9 @@ def measure(
         read = batch[0].scene.read if len(batch) == 1 else _read_once(batch, features.halo)
         return [(region, features.of(region.tiles(features.halo, read))) for region in batch]
 
-    return chain.from_iterable(map_threads(work, list(batches.values()), feedback))
+    # Twice as many threads as cores, so that some compute while others wait for the disk.
+    answers = map_threads(work, list(batches.values()), feedback, 2 * core_count())
+    return chain.from_iterable(answers)
 
 
 def _read_once(regions: Sequence[Region], halo: int) -> Callable[[Tile], Pixels]:

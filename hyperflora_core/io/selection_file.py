@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import json
+import zlib
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import numpy as np
+
 from ..errors import UserError
 from ..features.layers import Layers
+from ..feedback import Feedback
 from ..selection import SELECTORS, Plan
 from ..used_bands import DAMAGE, SELECTION_FORMAT, read_description
 from ..version import __version__
+from .cube import Cube
+from .grid import open_raster
 from .model_file import bands_from_json, bands_to_json
 
 FORMAT_VERSION = 1
+SELECTED_TAG = "HYPERFLORA_SELECTED"  # on an image that a selection cut, with its origin
+WITNESSES = 200
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,40 @@ class Selection:
     plan: Plan
     groups: tuple[str, ...]  # those that it chose among
     classes: tuple[str, ...]  # none for a measured value
+    offered: tuple[str, ...]  # the features other than bands that it chose among
+    witnesses: dict[int, int]  # some of its samples: the checksum of their values, and their class
+
+    def classes_seen(self, values: np.ndarray, classes: np.ndarray) -> set[tuple[int, int]]:
+        """Of the samples that it was made from, the pairs of their class then and now."""
+        now = _classes_by_checksum(values, classes)
+        return {(then, now[key]) for key, then in self.witnesses.items() if key in now}
+
+
+def _classes_by_checksum(values: np.ndarray, classes: np.ndarray) -> dict[int, int]:
+    """Values that occur in several classes identify no sample."""
+    found: dict[int, set[int]] = {}
+    for row, position in zip(values, classes.tolist()):
+        found.setdefault(zlib.crc32(row.tobytes()), set()).add(position)
+    return {key: own.pop() for key, own in found.items() if len(own) == 1}
+
+
+def witnesses_of(values: np.ndarray, classes: np.ndarray) -> dict[int, int]:
+    """`values` is (samples, kept features). A measured value counts as a single class."""
+    classes = np.zeros(len(classes), int) if classes.dtype.kind == "f" else classes
+    return dict(sorted(_classes_by_checksum(values, classes).items())[:WITNESSES])
+
+
+def warn_of_selected_bands(cubes: Sequence[Cube], feedback: Feedback) -> None:
+    for cube in cubes:
+        with open_raster(cube.path) as dataset:
+            origin = dataset.tags().get(SELECTED_TAG)
+        if origin:
+            feedback.warn(
+                f"{cube.name} holds only selected bands ({origin}). If these labels chose them, "
+                "any accuracy measured here is overstated. Train on the image with all bands "
+                "instead, and give the selection file (--selection), which is then tested too."
+            )
+            return
 
 
 def save_selection(selection: Selection, path: Path) -> None:
@@ -34,6 +77,8 @@ def save_selection(selection: Selection, path: Path) -> None:
         "plan": asdict(selection.plan),
         "groups": selection.groups,
         "classes": selection.classes,
+        "offered_features": selection.offered,
+        "witnesses": selection.witnesses,
     }
     path.write_text(json.dumps(description, indent=1, allow_nan=False), encoding="utf-8")
 
@@ -57,7 +102,9 @@ def load_selection(path: Path) -> Selection:
         kept = Layers(bands_from_json(data["bands"]), extras)
         if not (len(kept) and 0 <= plan.step < 1):
             raise ValueError("it keeps nothing")
-        return Selection(kept, plan, groups, classes)
+        offered = tuple(map(str, data.get("offered_features", extras)))
+        witnesses = {int(key): int(x) for key, x in data.get("witnesses", {}).items()}
+        return Selection(kept, plan, groups, classes, offered, witnesses)
     except DAMAGE as error:
         raise UserError(
             f"{path.name} is damaged or is not a HyperFlora selection ({error}). Choose the file "

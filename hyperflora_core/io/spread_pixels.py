@@ -9,10 +9,13 @@ import numpy as np
 
 from ..feedback import Feedback
 from ..parallel import map_threads
+from ..spectra.scale import Radiometry
 from ..tiling import Tile
+from .cube import Cube
 from .scene import Part
 
 PLACES, SIDE = 48, 12
+FEWEST_UNNAMED_BANDS = 30  # of a spectrum; fewer may be heights, indices or a photo
 
 
 def spread_pixels(parts: Sequence[Part], bands: np.ndarray) -> np.ndarray:
@@ -48,3 +51,11 @@ def reflectance_factor(parts: Sequence[Part], feedback: Feedback) -> float:
     """From the parts' common units to reflectance."""
     middle = typical_part(parts)
     return middle.cube.needed_scale(feedback) / middle.scale
+
+
+def reported_units(cubes: Sequence[Cube], radiometry: Radiometry) -> Radiometry:
+    """For values that users will read: only what is reflectance is rescaled to 0 to 1."""
+    spectral = (c for c in cubes if c.wavelengths is not None or c.count >= FEWEST_UNNAMED_BANDS)
+    if any(cube.reflectance_scale()[0] for cube in spectral):
+        return radiometry
+    return Radiometry(scale=1, dark=0, typical=0, bright=math.inf)

@@ -1,12 +1,15 @@
-"""Random forest and extra trees: grown by scikit-learn, walked by a compiled loop."""
+"""Random forest and extra trees: grown by scikit-learn unless tiny, walked by a compiled loop."""
 
 from __future__ import annotations
 
+import math
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .learner import Arrays, Learner, Training
+
+SMALL_TABLE = 256  # samples, whose ranks fit in a byte
 
 
 class RandomForest(Learner):
@@ -22,9 +25,13 @@ class RandomForest(Learner):
 
     @classmethod
     def fit(cls, training: Training) -> Arrays:
+        settings = training.settings
+        in_full = settings["tree_depth"] is None and settings["leaf_size"] == 1
+        if cls is RandomForest and in_full and len(training.classes) <= SMALL_TABLE:
+            return _grow_small(training)
+
         from sklearn import ensemble
 
-        settings = training.settings
         balanced = np.ptp(training.class_weights) > 0
         forest = getattr(ensemble, cls.estimator)(
             n_estimators=settings["trees"],
@@ -69,6 +76,41 @@ class ExtraTrees(RandomForest):
     name = "extra-trees"
     title = "Extra trees"
     estimator = "ExtraTreesClassifier"
+
+
+def _grow_small(training: Training) -> Arrays:
+    """The same kind of forest, many times as fast on so few samples. See `flatten`."""
+    from ..selection.forest_kernel import grow
+
+    (count, width), class_count = training.features.shape, len(training.class_weights)
+    levels, values = np.empty((width, count), np.uint8), np.zeros((width, count + 1), np.float32)
+    for index, column in enumerate(training.features.T):
+        distinct, levels[index] = np.unique(column, return_inverse=True)
+        values[index, : len(distinct)] = distinct
+    trees, share = training.settings["trees"], training.settings["split_share"]
+    chances = training.weights / training.weights.sum(dtype=float)
+    draws = np.random.default_rng(training.seed).multinomial(count, chances, trees).astype(float)
+    splits = np.empty((2 * count * trees, 3), np.int64)
+    leaves = np.empty((len(splits), class_count))
+    node_count = grow(
+        levels, training.classes.astype(np.int64), np.ones(count), draws,
+        max(int(share * width), 1) if share else math.isqrt(width), training.seed,
+        np.zeros(width), np.zeros((0, class_count)), splits, leaves,
+    )  # fmt: skip
+    (feature, cut, left), leaves = splits[:node_count].T, leaves[:node_count]
+    below, above = values[feature, cut], values[feature, cut + 1]
+    threshold = np.minimum(below / 2 + above / 2, np.nextafter(above, -np.inf))
+    inner = left > np.arange(node_count)
+    mixed = ~inner & (leaves.max(axis=1) < 1)
+    outcome = np.where(mixed, class_count + mixed.cumsum() - 1, leaves.argmax(axis=1))
+    return {
+        "roots": np.arange(trees, dtype=np.uint32),
+        "feature": feature.astype(np.uint32),
+        "threshold": np.where(inner, threshold, np.float32(np.inf)),
+        "left": left.astype(np.uint32),
+        "outcome": outcome.astype(np.uint32),
+        "shares": np.vstack([np.eye(class_count), leaves[mixed]]),
+    }
 
 
 def flatten(trees: list[Any]) -> Arrays:

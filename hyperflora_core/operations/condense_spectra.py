@@ -63,6 +63,7 @@ class CondenseSpectra(Operation):
         from ..io.feature_rasters import write_features
         from ..io.saved_components import SavedComponents
         from ..io.scene import build_scenes, common_bands
+        from ..io.spread_pixels import reported_units
         from ..io.streams import Stream
 
         if self.method == "moments" and (self.like or self.loadings):
@@ -70,6 +71,8 @@ class CondenseSpectra(Operation):
         cube = open_cube(self.input, staging)
         saved = SavedComponents.read(self.like) if self.like else None
         bands, radiometry = (saved.bands, saved.radiometry) if saved else common_bands([cube])
+        if self.method == "moments":
+            radiometry = reported_units([cube], radiometry)
         (scene,) = build_scenes([cube], bands, radiometry, feedback)
         if not saved and self.method != "moments":
             saved = SavedComponents(self._fit(scene, feedback.part(0, 0.6)), bands, radiometry)

@@ -22,6 +22,8 @@ from .cube_fields import open_cube
 from .sample_feature_fields import SampleFeatureFields
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from ..io.vectors import Layer
 
 GEOPACKAGE_COLUMNS = 1990
@@ -83,6 +85,7 @@ class ExtractSamples(Operation, SampleFeatureFields):
 
         from ..io.sample_regions import Region, measure, regions_under
         from ..io.scene import build_scenes
+        from ..io.selection_file import warn_of_selected_bands
         from ..io.vectors import write_layer
 
         sources = self._images()
@@ -93,6 +96,7 @@ class ExtractSamples(Operation, SampleFeatureFields):
                 f"Images that {table.name} does not name are left out: {listing(unnamed)}."
             )
         cubes = [open_cube(sources[path], staging, self.crs) for path in wanted]
+        warn_of_selected_bands(cubes, feedback)
         saved, bands, radiometry = self.sample_bands(cubes)
         if whole:
             scenes = [build_scenes([cube], bands, radiometry, feedback)[0] for cube in cubes]
@@ -113,7 +117,7 @@ class ExtractSamples(Operation, SampleFeatureFields):
             # Where images overlap, the one that shows most of the sample.
             if count > rows.get(region.row, (0,))[0]:
                 components = saved.components(mean) if saved else mean[:0]
-                rows[region.row] = count, region.scene.name, np.r_[values, components]
+                rows[region.row] = count, region.image, np.r_[values, components]
         kept = self._account_for(sorted(rows), table, feedback)
         counts, origins, values = zip(*(rows[row] for row in kept))
         # By way of text, so that the table shows no more digits than were measured.
@@ -121,7 +125,10 @@ class ExtractSamples(Operation, SampleFeatureFields):
         added = {"pixel_count": np.array(counts), **dict(zip(names, measured))}
         if images is None:
             added = {"image": np.array(origins, object), **added}
-        write_layer(table.select(kept, table.columns).with_columns(added), self.output, staging)
+        table = table.select(kept, table.columns)
+        if self.output.suffix.lower() == ".csv":
+            added = {**_places(table), **added}
+        write_layer(table.with_columns(added), self.output, staging)
         feedback.info(f"Extracted {counted(len(kept), 'sample')} with {len(names):,} features.")
         return {"sample_count": len(kept), "feature_count": len(names)}
 
@@ -191,3 +198,14 @@ class ExtractSamples(Operation, SampleFeatureFields):
                 f"in rows {listing(row + 1 for row in lost)}."
             )
         return kept
+
+
+def _places(table: Layer) -> dict[str, np.ndarray]:
+    """A CSV file holds no shapes, and validation needs to know which rows are neighbours."""
+    import shapely
+
+    from ..io.survey_columns import coordinates
+
+    if table.geometries is None or table.crs is None or coordinates(table, None, None):
+        return {}
+    return dict(zip("xy", shapely.bounds(shapely.centroid(table.geometries)).T))

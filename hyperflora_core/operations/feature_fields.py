@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ..spectra.bands import BandSet
 
 TEXTURE_NM = (550, 670, 800)
+COLOUR_TOLERANCE_NM = 30  # red, green and blue are broader than the bands of an index
 MODEL_GROUPS = ("spectra", "indices", "moments", "texture", "components", "colour")
 
 
@@ -149,15 +150,18 @@ def chosen_measures(names: Sequence[str]) -> list[int]:
     return list(map(MEASURES.index, names or MEASURES))
 
 
+def colour_shortfall(sensor: Sensor) -> str | None:
+    broad = replace(sensor, tolerance=COLOUR_TOLERANCE_NM)
+    return broad.shortfall([f"R{nm}" for nm in CHANNELS.values()])
+
+
 def colour_bands(sensor: Sensor) -> list[int]:
-    """Red, green and blue are broad, so their bands may lie farther off than an index's."""
-    broad, references = replace(sensor, tolerance=30), [f"R{nm}" for nm in CHANNELS.values()]
-    if reason := broad.shortfall(references):
+    if reason := colour_shortfall(sensor):
         raise UserError(
             f"Colour needs red, green and blue, but {sensor.name} has {reason}. Leave colour out, "
             "or use an image with those wavelengths."
         )
-    return broad.spread(list(CHANNELS.values()))
+    return replace(sensor, tolerance=COLOUR_TOLERANCE_NM).spread(list(CHANNELS.values()))
 
 
 def chosen_indices(

@@ -47,7 +47,8 @@ class Applying:
         if model.radiometry is None or (model.extras and not model.features):
             raise UserError(
                 f"{self.model.name} was trained on table columns that an image does not have: "
-                f"{listing(model.extras, 4)}. Use 'Extract samples' and 'Classify samples'."
+                f"{listing(model.extras, 4)}. Use 'Extract samples' and 'Classify samples', or "
+                "train again with 'spectra' as the features (--features)."
             )
         cubes = [open_cube(source, staging, self.crs) for source in self.input]
         return model, build_scenes(cubes, model.bands, model.radiometry, feedback)

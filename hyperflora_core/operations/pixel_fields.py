@@ -83,10 +83,12 @@ class PixelSampling:
         from ..features.feature_set import FeatureSet
         from ..features.layers import Layers
         from ..io.scene import build_scenes, common_bands
+        from ..io.selection_file import warn_of_selected_bands
         from ..models.dataset import Dataset
         from ..validation.folds import spatial_folds
 
         cubes = [open_cube(source, staging, self.crs) for source in images]
+        warn_of_selected_bands(cubes, feedback)
         bands, radiometry = (
             (like.bands, like.radiometry) if like and like.radiometry else common_bands(cubes)
         )

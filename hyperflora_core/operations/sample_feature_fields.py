@@ -58,9 +58,13 @@ class SampleFeatureFields:
     ) -> tuple[SavedComponents | None, BandSet, Radiometry]:
         from ..io.saved_components import SavedComponents
         from ..io.scene import common_bands
+        from ..io.spread_pixels import reported_units
 
-        saved = SavedComponents.read(self.components) if self.components else None
-        return (saved, saved.bands, saved.radiometry) if saved else (None, *common_bands(cubes))
+        if self.components:
+            saved = SavedComponents.read(self.components)
+            return saved, saved.bands, saved.radiometry
+        bands, radiometry = common_bands(cubes)
+        return None, bands, reported_units(cubes, radiometry)
 
     def sample_features(
         self, scenes: Sequence[Scene], bands: BandSet, feedback: Feedback
@@ -82,7 +86,7 @@ class SampleFeatureFields:
             white=self.white,
         )
         if not self.feature_groups:
-            groups = _possible(groups, sensor, feedback)
+            groups = _possible(preset, sensor, feedback)
         if "indices" in groups or self.indices or self.formulas:
             indices = shared.chosen_indices(
                 self.indices, self.formulas, preset.index_set, sensor, feedback
@@ -104,10 +108,20 @@ class SampleFeatureFields:
         return features
 
 
-def _possible(groups: Sequence[str], sensor: Sensor, feedback: Feedback) -> Sequence[str]:
+def _possible(preset: shared.Preset, sensor: Sensor, feedback: Feedback) -> Sequence[str]:
     """A preset gives what the image allows. Whatever the user names must be there."""
+    from ..features.indices import resolve
+
+    groups: Sequence[str] = preset.groups
+    formulas = (index.formula for index in resolve([preset.index_set]))
+    no_index = all(
+        sensor.shortfall(x.references) or (x.needs_reflectance and not sensor.scaled)
+        for x in formulas
+    )
     for lacking, what, needed_by in (
         (sensor.wavelengths is None, "wavelengths", ("indices", "colour")),
+        (no_index, "bands for any of the indices", ("indices",)),
+        (shared.colour_shortfall(sensor), "red, green and blue", ("colour",)),
         (not sensor.scaled, "known reflectance scale", ("colour", "texture")),
     ):
         if lacking and (lost := [group for group in groups if group in needed_by]):

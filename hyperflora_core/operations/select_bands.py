@@ -42,13 +42,16 @@ class SelectBands(Operation, BandChoice):
     )
 
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
+        from ..io.selection_file import SELECTED_TAG
         from ..io.streams import Stream, write_cube
 
         cube = open_cube(self.input, staging)
         bands = self.chosen_bands(cube, feedback)
+        tags = {}
         if self.selection:
+            tags[SELECTED_TAG] = f"from {cube.name}, by {self.selection.name}"
             bands = _selected(bands, cube, self.selection, feedback)
-        write_cube(Stream.of(cube, bands), staging.path(self.output), feedback)
+        write_cube(Stream.of(cube, bands), staging.path(self.output), feedback, tags=tags)
         removed = sorted(set(range(1, cube.count + 1)) - set((bands + 1).tolist()))
         return {"bands": len(bands), "removed_bands": removed}
 

@@ -66,7 +66,7 @@ class SelectFeatures(Operation, AnySampling):
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
         from dataclasses import replace
 
-        from ..io.selection_file import Selection, save_selection
+        from ..io.selection_file import Selection, save_selection, witnesses_of
         from ..io.vectors import Layer, write_layer
         from ..models.kept_curve import study_selection
 
@@ -81,7 +81,9 @@ class SelectFeatures(Operation, AnySampling):
         plan = Plan(self.selector, self.keep, self.elimination_step, self.seed)
         study = study_selection(samples, layers, dataset.folds, plan, feedback.part(0.1, 0.95))
         groups, classes = tuple(dict.fromkeys(layers.groups.tolist())), tuple(dataset.legend.names)
-        selection = Selection(layers.subset(study.ranking.kept), plan, groups, classes)
+        kept = study.ranking.kept
+        witnesses = witnesses_of(samples.values[:, 0, kept], samples.classes)
+        selection = Selection(layers.subset(kept), plan, groups, classes, layers.extras, witnesses)
         save_selection(selection, staging.path(self.output))
         ranked = _ranked(study, layers)
         selected = ranked["feature"][: study.ranking.count].tolist()

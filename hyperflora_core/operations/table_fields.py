@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from ..errors import UserError, counted, listing
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from ..models.dataset import Dataset
 
 UNRELIABLE_BAND = 0.02  # share of empty cells
+_NAME_OF_CODES = re.compile(r"(?i)species|.*(?:code|class|stage|type|label|category|\bid|_id)")
+_NAME_OF_COUNTS = re.compile(r"(?i).*(?:richness|count|abundance)")
 
 
 def group_parameter(advanced: bool = False) -> Parameter[str | None]:
@@ -48,7 +51,8 @@ def features_parameter(more: str = "", advanced: bool = False) -> Names:
 def target_parameter() -> Choice:
     return Choice(
         "The field holds",
-        "Automatic takes decimals, and whole numbers that seldom repeat, for a measured value.",
+        "Automatic takes decimals for a measured value. Whole numbers go by the field's name, "
+        "such as code or richness, and otherwise are a value if they seldom repeat.",
         options={"auto": "Automatic", "classes": "Classes", "value": "A measured value"},
         advanced=True,
     )
@@ -134,7 +138,10 @@ def _target(
         values = numbers(table, field)
         known = np.isfinite(values)
         varied = len(np.unique(values[known])) > known.sum() / 5
-        if kind == "value" or varied or np.any(values[known] % 1):
+        measured = _NAME_OF_COUNTS.fullmatch(field) or (
+            varied and not _NAME_OF_CODES.fullmatch(field)
+        )
+        if kind == "value" or measured or np.any(values[known] % 1):
             return Legend(()), values, known
     legend, classes = read_classes(table, field, source)
     return legend, classes.astype(int), classes >= 0

@@ -28,11 +28,7 @@ if TYPE_CHECKING:
 
     from ..features.sensor import Sensor
     from ..io.cube import Cube
-    from ..io.streams import Stream
     from ..tiling import Tile
-
-RANGES_TAG = "HYPERFLORA_GREY_RANGES"
-RANGE_PIXELS = 100_000
 
 
 class TextureMap(Operation):
@@ -84,7 +80,9 @@ class TextureMap(Operation):
         advanced=True,
     )
     like = Raster(
-        "Grey levels as in", "An earlier texture raster, whose ranges are used.", advanced=True
+        "Grey levels as in",
+        "An earlier texture raster, whose wavelengths, levels and ranges are used.",
+        advanced=True,
     ).optional()
     white = white_parameter()
     output = RasterOutput("Texture", style="texture")
@@ -123,26 +121,29 @@ class TextureMap(Operation):
     def _cooccurrence(
         self, cube: Cube, sensor: Sensor, feedback: Feedback, staging: Staging
     ) -> list[str]:
-        import json
-
         import numpy as np
 
         from ..io.feature_rasters import write_features
+        from ..io.grey_levels import GreyLevels, own_ranges
         from ..io.streams import Stream
 
         texture, kept = self._texture(), chosen_measures(self.measures)
-        bands = sensor.chosen(self.bands) or sensor.spread(TEXTURE_NM)
+        scale, bands = cube.reflectance_scale()[0] or 1.0, sensor.chosen(self.bands)
+        if self.like and not self.grey_range:
+            earlier = GreyLevels.read(self.like)
+            same = earlier.on(sensor, scale, bands)
+            bands, ranges = list(same), list(same.values())
+            texture = replace(texture, levels=earlier.levels)
+        else:
+            bands = bands or sensor.spread(TEXTURE_NM)
+            ranges = self._typed_ranges(len(bands))
         labels = [sensor.labels[band] for band in bands]
         # A zero means no data only if other bands have it too, so a few of those are read along.
         witnesses = [band for band in sensor.spread(TEXTURE_NM) if band not in bands]
         source = Stream.of(cube, np.array(bands + witnesses))
-        scale = cube.reflectance_scale()[0] or 1.0
-        ranges = (
-            self._given_ranges(len(bands), scale)
-            or _own_ranges(source, feedback.part(0, 0.1))[: len(bands)]
-        )
+        ranges = ranges or own_ranges(source, feedback.part(0, 0.1))[: len(bands)]
         spans = (f"{label}: {low:.6g} to {high:.6g}" for label, (low, high) in zip(labels, ranges))
-        feedback.info(f"Grey levels span {listing(spans)}.")
+        feedback.info(f"{texture.levels} grey levels span {listing(spans)}.")
 
         def compute(tile: Tile) -> np.ndarray:
             out = np.empty((len(bands), len(MEASURES), tile.height, tile.width), np.float32)
@@ -153,7 +154,9 @@ class TextureMap(Operation):
             return (out[:, kept] if self.measures else out).reshape(-1, tile.height, tile.width)
 
         names = [f"{MEASURES[measure]}_{label}" for label in labels for measure in kept]
-        tags = {RANGES_TAG: json.dumps({"scale": scale, "ranges": ranges})}
+        tags = GreyLevels(
+            texture.levels, dict(zip(map(sensor.reference, bands), ranges)), scale
+        ).tags
         path, wide = staging.path(self.output), replace(source, halo=texture.halo)
         write_features(wide, names, compute, path, feedback.part(0.1, 1), tags)
         return names
@@ -168,43 +171,11 @@ class TextureMap(Operation):
         shifts = ((self.shift_y, self.shift_x),) if self.method == "shift" else around
         return Texture(odd_window(self.window), self.levels, shifts)
 
-    def _given_ranges(self, count: int, scale: float) -> list[tuple[float, float]]:
-        import json
-
-        from ..io.grid import open_raster
-
+    def _typed_ranges(self, count: int) -> list[tuple[float, float]]:
         ranges = self.grey_range * count if len(self.grey_range) == 1 else self.grey_range
-        if self.like and not ranges:
-            with open_raster(self.like.path) as dataset:
-                text = dataset.tags().get(RANGES_TAG, "")
-            try:
-                earlier = json.loads(text)
-                factor = earlier["scale"] / scale
-                ranges = [(low * factor, high * factor) for low, high in earlier["ranges"]]
-            except (ValueError, TypeError, LookupError) as error:
-                raise UserError(
-                    f"{self.like.name} holds no grey levels. Choose a raster that 'Texture' wrote."
-                ) from error
         if ranges and (len(ranges) != count or not all(a < b < 1e38 for a, b in ranges)):
             raise UserError(
                 f"The grey levels do not fit the {count} chosen bands. Give one range such as "
-                "0-6000, or one for each band, or choose the bands of the earlier texture."
+                "0-6000, or one for each band."
             )
         return ranges
-
-
-def _own_ranges(source: Stream, feedback: Feedback) -> list[tuple[float, float]]:
-    import numpy as np
-
-    from ..features.ranges import grey_range
-
-    step = max(int((source.grid.height * source.grid.width / RANGE_PIXELS) ** 0.5), 1)
-
-    def survey(tile: Tile) -> tuple[np.ndarray, np.ndarray]:
-        values = source.read(tile)
-        some = values[:, -tile.row % step :: step, -tile.column % step :: step]
-        extremes = [pick.reduce(values, axis=(1, 2)) for pick in (np.fmin, np.fmax)]
-        return np.array(some).reshape(len(values), -1), np.column_stack(extremes)
-
-    found = [answer for _, answer in source.tiling().map(survey, feedback)]
-    return list(map(grey_range, *(np.hstack(parts) for parts in zip(*found))))

@@ -14,7 +14,8 @@ from .feature_fields import FeatureFields
 from .label_fields import ACCURACY_RESULTS, class_field_parameter, labels_parameter
 from .network_fields import Continuing, NetworkFields, continued
 from .pixel_fields import PixelSampling
-from .training_fields import Learning, StoredSelection, budget_parameter, method_parameter
+from .selection_fields import StoredSelection
+from .training_fields import Learning, budget_parameter, method_parameter
 
 
 class TrainClassifier(
@@ -79,6 +80,7 @@ class TrainClassifier(
         method = earlier.chosen.candidate.method if earlier else self.method
         self.prepare_networks([method], feedback)
         context = self._context_for(method)
+        self.values["indices"] = self.indices or self.selected_indices()
         dataset = self.pixel_dataset(
             self.input,
             self.labels,

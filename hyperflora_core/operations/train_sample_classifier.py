@@ -8,8 +8,9 @@ from ..models.settings import LearnerSettings
 from ..parameters import ModelOutput, ReportOutput, Result, Table
 from .base import Operation
 from .label_fields import ACCURACY_RESULTS, class_field_parameter
+from .selection_fields import StoredSelection
 from .table_fields import TableSampling, features_parameter, group_parameter
-from .training_fields import Learning, StoredSelection, budget_parameter, method_parameter
+from .training_fields import Learning, budget_parameter, method_parameter
 
 
 class TrainSampleClassifier(Operation, StoredSelection, Learning, TableSampling, LearnerSettings):

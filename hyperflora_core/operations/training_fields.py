@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import UserError, listing
+from ..errors import listing
+from ..features.columns import SEARCHED
 from ..feedback import Feedback
 from ..io.staging import Staging
-from ..legend import name_key
 from ..models import LEARNERS, TITLES
-from ..parameters import Choice, Flag, Integer, Number, Parameter, SelectionFile
+from ..parameters import Choice, Flag, Integer, Number, Parameter
 from ..selection import SELECTORS, Plan
 from ..selection.selector import DEFAULT_KEPT
 from .base import seed_parameter
@@ -125,6 +124,11 @@ class Learning:
         from ..models.search import with_random_settings
         from ..models.training import conduct
 
+        if searched := list(filter(SEARCHED.fullmatch, dataset.layers.extras)):
+            feedback.warn(
+                f"These come from the index search: {listing(searched)}. If it saw these samples, "
+                "the accuracy is overstated: test the model on others."
+            )
         return conduct(
             with_random_settings(candidates, self.search, self.seed),
             dataset.samples,
@@ -168,36 +172,3 @@ class Learning:
             html = training_report(template, model, dataset, study, feedback.warnings)
             staging.path(self.report).write_text(html, encoding="utf-8")
         return {**confusion.headline(), "chosen_method": chosen.method}
-
-
-class StoredSelection:
-    selection = SelectionFile(
-        "Selection: file",
-        "From 'Select the best bands or features'. The model uses just the features in it.",
-        advanced=True,
-    ).optional()
-
-    def with_stored_selection(self, fitter: Fitter, dataset: Dataset, feedback: Feedback) -> Fitter:
-        """A selection that may have seen these samples is made anew in each fold."""
-        from ..io.selection_file import load_selection
-
-        if self.selection is None:
-            return fitter
-        if fitter.plan:
-            raise UserError(
-                "Give either a selection file (--selection) or a method and number to select "
-                "(--selector, --keep), not both."
-            )
-        stored = load_selection(Path(self.selection.path))
-        source = listing(next(iter(dataset.inputs.values())), 2)
-        kept = dataset.layers.locate(stored.kept, source, self.selection.name)
-        exempt = tuple(sorted(set(dataset.layers.groups.tolist()) - set(stored.groups)))
-        shared = {*map(name_key, stored.classes)} & {*map(name_key, dataset.legend.names)}
-        if shared and len(kept) == len(dataset.layers.in_groups(stored.groups)):
-            feedback.warn(
-                f"{source} holds only the selected features, so the selection cannot be tested. "
-                "If it was made from these samples, the accuracy is overstated: train on the data "
-                "with all features."
-            )
-        plan = replace(stored.plan, seed=fitter.seed) if shared else None
-        return replace(fitter, plan=plan, exempt=exempt, stored=kept)

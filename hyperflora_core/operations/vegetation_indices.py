@@ -68,7 +68,6 @@ class VegetationIndices(Operation):
         ]
 
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
-
         from ..features.indices import Calculator
         from ..features.sensor import Sensor
         from ..io.feature_rasters import write_features
@@ -81,6 +80,11 @@ class VegetationIndices(Operation):
         indices = chosen_indices(typed, self.formulas, "common", sensor, feedback)
         needed = any(index.formula.needs_reflectance for index in indices)
         scale = cube.needed_scale(feedback) if needed else 1.0
+        if not sensor.scaled and sensor.wavelengths is not None:
+            feedback.warn(
+                f"{cube.name} does not look like reflectance. Indices of raw counts, radiance or "
+                "derivatives differ from the published ones, and from flight to flight."
+            )
         calculator = Calculator((index.formula for index in indices), sensor)
         for index in indices:
             used = (sensor.labels[calculator.positions[r]] for r in index.formula.references)

@@ -1,6 +1,6 @@
-"""A random forest that is grown only for its importances and a few predictions.
+"""The compiled growing of small random forests.
 
-Elimination needs thousands of small forests, on which scikit-learn spends most of its time
+Elimination and comparison need thousands of them, on which scikit-learn spends most of its time
 outside the trees and holds the interpreter lock. Features come as ranks below `LEVELS`.
 """
 
@@ -9,7 +9,7 @@ from __future__ import annotations
 import numba
 import numpy as np
 
-LEVELS = 64
+LEVELS = 256
 
 
 @numba.njit(nogil=True, cache=True, error_model="numpy")
@@ -66,8 +66,8 @@ def _partition(rows: np.ndarray, levels: np.ndarray, cut: int) -> int:
 
 
 @numba.njit(
-    "void(uint8[:, ::1], int64[::1], float64[::1], float64[:, ::1], int64, int64,"
-    " float64[::1], float64[:, ::1])",
+    "int64(uint8[:, ::1], int64[::1], float64[::1], float64[:, ::1], int64, int64,"
+    " float64[::1], float64[:, ::1], int64[:, ::1], float64[:, ::1])",
     nogil=True,
     cache=True,
     error_model="numpy",
@@ -81,21 +81,27 @@ def grow(
     seed: int,
     importances: np.ndarray,
     votes: np.ndarray,
-) -> None:
+    splits: np.ndarray,
+    leaves: np.ndarray,
+) -> int:
     """`levels` is (features, training and then test samples), `draws` (trees, training samples).
 
     A sample adds its value to its slot: 1 to its class's, or its measurement to the only one.
     The sum of squares then is the Gini impurity or the variance.
+
+    Returns the number of nodes, of which the roots come first. Unless they are empty, `splits`
+    gets each node's feature, cut and left child, and `leaves` its shares if it is its own child.
     """
     width, trained = len(levels), len(slots)
     features, state = np.arange(width), np.uint64(seed)
     totals, left = np.zeros(votes.shape[1]), np.zeros(votes.shape[1])
     first, following = np.full(LEVELS, -1), np.empty(trained, np.int64)
-    for counts in draws:
+    node_count = len(draws)
+    for tree, counts in enumerate(draws):
         rows, tests = np.flatnonzero(counts), np.arange(trained, levels.shape[1])
-        nodes = [(0, len(rows), 0, len(tests))]
+        nodes = [(tree, 0, len(rows), 0, len(tests))]
         while nodes:
-            start, end, test_start, test_end = nodes.pop()
+            node, start, end, test_start, test_end = nodes.pop()
             members, tested = rows[start:end], tests[test_start:test_end]
             totals[:] = 0
             size, squares, pure = 0.0, 0.0, True
@@ -119,6 +125,10 @@ def grow(
                 varied += gain >= 0
                 if varied == tried:
                     break
+            if len(splits):
+                splits[node] = feature, cut, node if best < 0 else node_count
+                for slot in range(len(totals)):
+                    leaves[node, slot] = totals[slot] / size
             if best < 0:
                 for sample in tested:
                     for slot in range(len(totals)):
@@ -127,5 +137,7 @@ def grow(
             importances[feature] += best
             middle = start + _partition(members, levels[feature], cut)
             test_middle = test_start + _partition(tested, levels[feature], cut)
-            nodes.append((start, middle, test_start, test_middle))
-            nodes.append((middle, end, test_middle, test_end))
+            nodes.append((node_count, start, middle, test_start, test_middle))
+            nodes.append((node_count + 1, middle, end, test_middle, test_end))
+            node_count += 2
+    return node_count

@@ -11,6 +11,7 @@ import numpy as np
 from .selector import DEFAULT_KEPT, Plan, Problem, Ranking, Selector
 
 TREES = 100
+QUANTILES = 64
 VOTERS = 20
 FEWEST_IN_PLOT = 30
 
@@ -19,10 +20,8 @@ class Forest:
     """Forests on any subset of a problem's features, with predictions for `tests`."""
 
     def __init__(self, problem: Problem, seed: int, tests: np.ndarray | None = None) -> None:
-        from .forest_kernel import LEVELS
-
         features = problem.features if tests is None else np.vstack([problem.features, tests])
-        edges = np.quantile(problem.features, np.arange(1, LEVELS) / LEVELS, axis=0).T
+        edges = np.quantile(problem.features, np.arange(1, QUANTILES) / QUANTILES, axis=0).T
         self._levels = np.array(list(map(np.searchsorted, edges, features.T)), np.uint8)
         self._problem, self._rng = problem, np.random.default_rng(seed)
         count = len(problem)
@@ -39,7 +38,9 @@ class Forest:
         votes = np.zeros((self._levels.shape[1] - len(target), slots.max() + 1))
         tried = max(len(columns) // 3 if continuous else math.isqrt(len(columns)), 1)
         seed = int(self._rng.integers(2**62))
-        grow(self._levels[columns], slots, values, self._draws, tried, seed, importances, votes)
+        unrecorded = np.empty((0, 3), np.int64), np.empty((0, 0))
+        levels = self._levels[columns]
+        grow(levels, slots, values, self._draws, tried, seed, importances, votes, *unrecorded)
         predicted = votes[:, 0] / TREES + target.mean() if continuous else votes.argmax(axis=1)
         return importances / (importances.sum() or 1), predicted
 

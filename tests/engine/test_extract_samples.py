@@ -183,3 +183,30 @@ def test_mistakes_are_named():
             extract(**settings)
     table, outputs = extract(input=cube)
     assert "band_5" in table and warned(outputs, "carries no wavelengths")
+
+
+@pytest.mark.parametrize("highest", [[25], [1, 12, 720]], ids=["heights", "indices"])
+def test_values_that_are_no_reflectance_keep_their_units(highest):
+    values = image()[: len(highest)] * np.array(highest, "float32")[:, None, None]
+    table, _ = extract(input=write_raster("a.tif", values))
+    means = [table[f"band_{n + 1}"][0] for n in range(len(highest))]
+    np.testing.assert_allclose(means, values.mean(axis=(1, 2)), rtol=1e-5)
+    run("condense-spectra", input="a.tif", method="moments", output="m.tif")
+    np.testing.assert_allclose(read_raster("m.tif")[0], values.mean(axis=0), rtol=1e-5)
+
+
+def test_a_csv_table_says_where_and_on_which_tile_each_sample_lies():
+    left = write_raster("a.tif", image(), wavelengths=NM)
+    right = write_raster("b.tif", image(1), PLACE @ Affine.translation(40, 0), wavelengths=NM)
+    layer = write_vector("s.gpkg", [pixel_box(2, 4, 2, 2), pixel_box(0, 39, 4, 6)], id=[1, 2])
+    run("extract-samples", input=[left, right], samples=layer, output="t.csv")
+    table = read_csv("t.csv")
+    assert table["image"] == ("a.tif", "b.tif")
+    assert (table["x"], table["y"]) == (("500005.0", "500042.0"), ("4999997.0", "4999998.0"))
+
+
+def test_a_preset_gives_what_a_shortwave_image_allows():
+    cube = write_raster("a.tif", image(), wavelengths=[1100, 1200, 1300, 1400, 1450])
+    table, outputs = extract(input=cube, features="all")
+    assert {group_of(name) for name in table} == {None, "spectra", "texture"}
+    assert warned(outputs, "left out: indices") and warned(outputs, "left out: colour")

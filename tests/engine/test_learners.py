@@ -117,3 +117,24 @@ def test_calibration_undoes_a_known_overconfidence():
     true = random.dirichlet([1, 1, 1], 20_000)
     classes = (random.random((len(true), 1)) > true.cumsum(axis=1)).sum(axis=1)
     assert fit_sharpness(sharpen(true, 4), classes) == pytest.approx(0.25, rel=0.2)
+
+
+@pytest.mark.parametrize("class_count", [2, 7])
+def test_the_forest_of_a_small_table_agrees_with_scikit_learns(class_count):
+    x, y, new, truth = blobs(class_count, 1.5)
+    x, y = x[:256], y[:256]
+    ours = fitted("random-forest", x, y, trees=500).probabilities(columns(new))
+    peer = ensemble.RandomForestClassifier(500, random_state=0).fit(x, y).predict_proba(new)
+    assert np.abs(ours - peer).mean() < 0.025
+    accuracies = [np.mean(shares.argmax(axis=1) == truth) for shares in (ours, peer)]
+    assert accuracies[0] == pytest.approx(accuracies[1], abs=0.015)
+
+
+def test_the_forest_of_a_small_table_splits_adjacent_floats_and_shares_out_ties():
+    one = np.float32(1)
+    x = np.repeat([np.nextafter(one, 0), one, np.nextafter(one, 2)], 40)[:, None]
+    y = np.r_[[0] * 40, [1] * 40, [0] * 10, [1] * 30]
+    shares = fitted("random-forest", x, y).probabilities(columns(x[::40]))
+    np.testing.assert_allclose(shares[:, 1], [0, 1, 0.75], atol=0.03)
+    heavy = fitted("random-forest", x, y, np.array([3.0, 1.0])).probabilities(columns(x[-1:]))
+    assert heavy[0, 1] == pytest.approx(0.5, abs=0.03)

@@ -149,3 +149,23 @@ def test_a_stored_model_with_every_group_still_maps(context):
 def test_an_image_as_the_table_is_explained():
     with pytest.raises(UserError, match="--images"):
         run("select-features", input=survey()[0], output="s")
+
+
+def test_an_image_that_a_selection_cut_tells_training_so():
+    cube, labels = survey()
+    run("select-features", input=labels, images=cube, keep=5, output="s")
+    run("select-bands", input=cube, selection="s", output="few.tif")
+    assert warned(train("few.tif", labels, report="r.html"), "from c.tif, by s")
+    assert "is overstated" in Path("r.html").read_text(encoding="utf-8")
+    assert warned(run("extract-samples", input="few.tif", output="t.csv"), "overstated")
+    run("select-bands", input=cube, keep="500-600", output="few.tif")
+    assert not warned(train("few.tif", labels), "overstated")
+
+
+def test_a_selection_from_a_table_brings_its_indices_to_the_pixels():
+    cube, labels = survey()
+    run("extract-samples", input=cube, samples=labels, output="t.csv")
+    settings = {"field": "code", "features": "indices", "keep": 3, "output": "s"}
+    selected = run("select-features", input="t.csv", **settings)["selected"]
+    assert train(cube, labels, selection="s")["overall_accuracy"] > 0.95
+    assert set(load_model(Path("model")).extras) == set(selected)

@@ -299,3 +299,28 @@ def test_vegetation_library(data):
     assert learn(table, **settings)["overall_accuracy"] >= 0.93
     assert learn(table, keep=20, **settings)["overall_accuracy"] >= 0.90
     assert len(used_bands("model").wavelengths) == 20
+
+
+@pytest.mark.parametrize("period", [2, 4], ids=["renamed", "split"])
+def test_a_selection_made_for_the_same_classes_under_other_names_does_not_flatter(period):
+    names = np.array(list("abcd"))[np.arange(60) % period]
+    columns = {**noise(), "name": names, "other": np.arange(60) // 30}
+    choose(columns, field="name", selector="f-test", keep=60)
+    outputs = learn("t.csv", selection="selection")
+    assert outputs["overall_accuracy"] < 0.68 and not warned(outputs, "another field")
+    assert warned(learn("t.csv", selection="selection", field="other"), "another field")
+    assert not warned(learn(noise(seed=1), selection="selection"), "another field")
+
+
+@pytest.mark.parametrize(
+    ("field", "distinct", "measured"),
+    [("code", 15, False), ("class_id", 15, False), ("richness", 6, True), ("height", 15, True)],
+)
+def test_whole_numbers_are_classes_or_a_value_by_the_name_of_their_field(field, distinct, measured):
+    outputs = choose({**stages(), field: np.arange(60) % distinct}, field=field, keep=2)
+    assert (outputs["r2"] is not None) == measured
+
+
+def test_searched_indices_are_flagged_in_training():
+    assert not warned(learn(stages()), "index search")
+    assert warned(learn({**stages(), "vi_best_1": stages()["vi_A"]}), "index search")

@@ -105,3 +105,15 @@ def test_colour_in_a_window(small_tiles):
         near = slice(max(y - 2, 0), y + 3), slice(max(x - 2, 0), x + 3)
         expected = colour_of(values[::-1, near[0], near[1]][:, valid[near]])
         np.testing.assert_allclose(found[:, y, x], expected, atol=1e-5)
+
+
+def test_a_second_flight_gets_the_same_wavelengths_and_number_of_levels(tmp_path):
+    nm, values = [450, 550, 670, 700, 800, 900], np.random.default_rng(0).random((6, 12, 12))
+    values = (values * np.linspace(0.1, 0.8, 6)[:, None, None]).astype("float32")
+    first, _ = transformed("texture", values, nm, bands="450, 700, 900", levels=16)
+    (tmp_path / "out.tif").rename("first.tif")
+    np.testing.assert_array_equal(transformed("texture", values, nm, like="first.tif")[0], first)
+    last, _ = transformed("texture", values, nm, like="first.tif", bands="900")
+    np.testing.assert_array_equal(last, first[16:])
+    with pytest.raises(UserError, match="are for 450 nm, 700 nm"):
+        transformed("texture", values, nm, like="first.tif", bands="550, 670, 800")

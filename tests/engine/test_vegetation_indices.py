@@ -163,3 +163,14 @@ def test_formula_files(name, text):
     np.testing.assert_allclose(
         read_bands("o.tif")["moss"], (R[740] - R[678]) / (R[740] + R[678]), atol=1e-6
     )
+
+
+def test_a_formula_uses_the_users_own_earlier_ones_before_the_catalogues():
+    found, _ = indices(indices=["NDVI = ND(860, 650)", "a = 2 * ndvi", "b = a + SR"])
+    own = (R[860] - R[650]) / (R[860] + R[650])
+    np.testing.assert_allclose(found["b"], 2 * own + R[800] / R[670], atol=1e-5)
+
+
+def test_indices_of_raw_counts_come_with_a_warning():
+    assert not indices(indices="NDVI")[1]["warnings"]
+    assert warned(indices(VALUES * 150_000, indices="NDVI")[1], "does not look like reflectance")
