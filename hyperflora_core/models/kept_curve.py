@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ..parallel import map_threads
 from ..selection import Plan, Problem, Ranking, select
 from ..selection.forests import Forest
 from ..validation.folds import Folds
+from ..validation.metrics import r_squared
 from ..validation.samples import Samples
 from .fitter import medians, problem_of
 from .lda import ShrinkageLda
@@ -76,7 +78,7 @@ def _scores(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
     if not len(truth):
         return np.full(predicted.shape[:-1], np.nan)
     if truth.dtype.kind == "f":
-        return 1 - ((predicted - truth) ** 2).mean(axis=-1) / truth.var()
+        return np.apply_along_axis(partial(r_squared, truth), -1, predicted)
     return (predicted == truth).mean(axis=-1)
 
 

@@ -10,7 +10,7 @@ from ..errors import UserError, listing
 from ..features.texture import Texture
 from ..feedback import Feedback
 from ..parameters import Choice, Raster
-from . import feature_fields as shared
+from . import feature_parameters as shared
 
 if TYPE_CHECKING:
     from ..features.regions import RegionFeatures

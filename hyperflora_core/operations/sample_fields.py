@@ -10,7 +10,8 @@ from ..errors import UserError
 from ..feedback import Feedback
 from ..io.staging import Staging
 from ..parameters import Rasters, Source, TablesOrRasters
-from .feature_fields import MODEL_GROUPS, PRESETS, FeatureSettings, known_names
+from .feature_fields import MODEL_GROUPS, PRESETS, FeatureSettings
+from .feature_parameters import known_names
 from .pixel_fields import PixelSampling
 from .table_fields import TableSampling
 

@@ -11,7 +11,7 @@ from ..io.staging import Staging
 from ..parameters import Choice, Integer, Ranges, Raster, RasterOutput, Result
 from .base import Operation
 from .cube_fields import image_parameter, open_cube
-from .feature_fields import (
+from .feature_parameters import (
     TEXTURE_NM,
     chosen_measures,
     colour_bands,

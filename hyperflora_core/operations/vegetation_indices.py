@@ -9,7 +9,7 @@ from ..io.staging import Staging
 from ..parameters import Choice, Number, RasterOutput, Result
 from .base import Operation
 from .cube_fields import image_parameter, open_cube
-from .feature_fields import chosen_indices, formulas_parameter, indices_parameter
+from .feature_parameters import chosen_indices, formulas_parameter, indices_parameter
 
 
 class VegetationIndices(Operation):
