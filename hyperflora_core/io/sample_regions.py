@@ -14,7 +14,7 @@ import shapely
 from ..errors import UserError, listing
 from ..features.regions import Measured, RegionFeatures
 from ..feedback import Feedback
-from ..parallel import core_count, map_threads
+from ..parallel import map_threads
 from ..tiling import Tile, cut
 from . import envi
 from .labels import at_least_a_pixel
@@ -76,9 +76,7 @@ def measure(
         read = batch[0].scene.read if len(batch) == 1 else _read_once(batch, features.halo)
         return [(region, features.of(region.tiles(features.halo, read))) for region in batch]
 
-    # Twice as many threads as cores, so that some compute while others wait for the disk.
-    answers = map_threads(work, list(batches.values()), feedback, 2 * core_count())
-    return chain.from_iterable(answers)
+    return chain.from_iterable(map_threads(work, list(batches.values()), feedback))
 
 
 def _read_once(regions: Sequence[Region], halo: int) -> Callable[[Tile], Pixels]:
