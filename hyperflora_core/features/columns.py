@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 
 GROUPS = {
     "spectra": "spectra",
@@ -25,14 +26,15 @@ _PATTERNS = {
     "lidar": r"lidar_.+",
 }
 _WAVELENGTH = re.compile(
-    r"(?:r|x|wl|nm|refl|reflectance|wavelength)?[_ ]?(\d+(?:[.,]\d+)?)[_ ]?(?:nm|[uµμ]m)?",
+    r"(?:r|x|wl|nm|refl|reflectance|wavelength)?[_ ]?(\d+(?:[.,]\d+)?(?:e[+-]?\d{1,2})?)"
+    r"[_ ]?(?:nm|[uμ]m)?",
     re.IGNORECASE,
 )
 
 
 def wavelength_of(column: str) -> float | None:
     """In nm, from names such as 550.3, R550, X550.3 or 0.55."""
-    match = _WAVELENGTH.fullmatch(column.strip())
+    match = _WAVELENGTH.fullmatch(unicodedata.normalize("NFKC", column).strip())
     if not match:
         return None
     value = float(match[1].replace(",", "."))

@@ -10,6 +10,7 @@ import shapely
 from helpers import classify, read_csv, read_vector, warned, write_raster, write_vector
 
 from hyperflora_core import UserError, run
+from hyperflora_core.features.columns import wavelength_of
 from hyperflora_core.models import LEARNERS
 from hyperflora_core.selection import SELECTORS
 from hyperflora_core.used_bands import used_bands
@@ -324,3 +325,8 @@ def test_whole_numbers_are_classes_or_a_value_by_the_name_of_their_field(field, 
 def test_searched_indices_are_flagged_in_training():
     assert not warned(learn(stages()), "index search")
     assert warned(learn({**stages(), "vi_best_1": stages()["vi_A"]}), "index search")
+
+
+@pytest.mark.parametrize("name", ["4.505E+02", "\uff14\uff15\uff10\uff0e\uff15", "0.4505 \xb5m"])
+def test_wavelengths_as_spreadsheets_write_them(name):
+    assert wavelength_of(name) == 450.5
