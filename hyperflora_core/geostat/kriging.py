@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -15,16 +15,10 @@ OUTLIER_DEVIATIONS = 3.5
 SAME_PLACE_METRES = 0.001
 
 
-def place_numbers(positions: np.ndarray) -> np.ndarray:
-    """One number for the plots that share a place."""
-    return np.unique(np.round(positions / SAME_PLACE_METRES), axis=0, return_inverse=True)[
-        1
-    ].ravel()
-
-
 def merged(positions: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Plots in one place become their mean, since kriging has no answer for two values there."""
-    places = place_numbers(positions)
+    rounded = np.round(positions / SAME_PLACE_METRES)
+    places = np.unique(rounded, axis=0, return_inverse=True)[1].ravel()
     first = np.unique(places, return_index=True)[1]
     return positions[first], np.bincount(places, values) / np.bincount(places)
 
@@ -71,7 +65,7 @@ class Kriging:
         return np.asarray(estimates), np.asarray(variances).clip(min=0) * self.variogram.sill
 
 
-def find_outliers(positions: np.ndarray, values: np.ndarray, variogram: Variogram) -> np.ndarray:
+def find_outliers(positions: np.ndarray, values: np.ndarray, kind: str) -> np.ndarray:
     """Plots far from what all the others predict for them, judged against the usual error.
 
     The worst is set aside before the next is judged, or it would cast doubt on its neighbours.
@@ -79,13 +73,16 @@ def find_outliers(positions: np.ndarray, values: np.ndarray, variogram: Variogra
     from scipy.spatial.distance import cdist
 
     found = np.zeros(len(values), bool)
-    if variogram.sill == 0 or len(values) < 10:
+    if len(values) < 10:
         return found
-    model = replace(variogram, nugget=max(variogram.nugget, 1e-6 * variogram.sill))
+    # With its two extremes pulled in, so that an outlier cannot widen the variogram and hide.
+    model = fit_variogram(kind, positions, values.clip(*np.sort(values)[[1, -2]]))
+    if model.sill == 0:
+        return found
     inverse = np.linalg.inv(model.covariances(cdist(positions, positions)))
     # Dubrule's shortcut gives every leave-one-out error from this one matrix.
     inverse -= np.outer(inverse.sum(axis=1), inverse.sum(axis=0)) / inverse.sum()
-    while found.sum() < len(values) // 20 + 1:
+    while found.sum() < max(len(values) // 20, 1):
         kept = np.flatnonzero(~found)
         errors = np.abs(inverse[kept] @ values) / np.sqrt(np.diag(inverse)[kept])
         # With many equal values the usual error is near zero, and the model's own is the guide.

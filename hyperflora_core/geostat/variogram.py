@@ -47,7 +47,8 @@ def fit_variogram(model: str, positions: np.ndarray, values: np.ndarray) -> Vari
     from scipy.optimize import minimize
     from scipy.spatial.distance import cdist
 
-    some = np.random.default_rng(0).permutation(len(values))[:FITTED_PLOTS]
+    drawn = np.random.default_rng(0).permutation(len(values))[:FITTED_PLOTS]
+    some = np.union1d(drawn, [values.argmin(), values.argmax()])
     distances = cdist(positions[some], positions[some])
     if np.ptp(values[some]) == 0 or not distances.any():
         return Variogram(model, 0.0, 0.0, float(distances.max()) or 1.0)

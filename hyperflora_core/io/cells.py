@@ -2,32 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..errors import UserError
 from ..features.sites import Footprint, Sites, sites_in
 from ..feedback import Feedback
 from ..models.ensemble import Ensemble, Plots
 from ..parallel import map_threads
-from ..spectra.bands import BandSet
-from ..spectra.scale import Radiometry
 from ..tiling import Tile, Tiling
-from .cube import Cube
 from .grid import Grid
 from .plot_values import in_metres, sampled_places
-from .scene import Scene, build_scenes
-
-
-def one_scene(
-    cubes: Sequence[Cube], bands: BandSet, radiometry: Radiometry, feedback: Feedback
-) -> Scene:
-    scene, *others = build_scenes(cubes, bands, radiometry, feedback)
-    if others:
-        raise UserError("The images are not tiles of one grid. Join them with 'Mosaic' first.")
-    return scene
+from .scene import Scene
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ from .grid import Grid, files_behind, open_raster
 SAMPLE_PIXELS = 2000
 # In every band of a pixel these mean no data, although no header may say so.
 FILLS = (0, -999, -9999, -32767, -32768, 32767, 65535)
+UNDECLARED_NODATA = (-9999, -32767, -32768)  # even in a single band of a map
 SCALE_TAG = "HYPERFLORA_SCALE"  # says that the file's scale holds even if it is 1
 KIND_TAG = "HYPERFLORA_VALUES"  # what the values themselves no longer show:
 WHOLE = "from whole numbers"  # and so neither fractions nor percent
@@ -59,6 +60,7 @@ class Cube:
                 raise UserError(f"{self.name} holds several data sets. Save one as a GeoTIFF.")
             self.files = files_behind(dataset)
             self.count: int = dataset.count
+            self.band_names: list[str] = [text or "" for text in dataset.descriptions]
             self.dtype = np.result_type(*dataset.dtypes)
             self.grid = Grid.of(dataset, source, fallback_crs, header)
             self.block: tuple[int, int] = dataset.block_shapes[0]
@@ -71,7 +73,7 @@ class Cube:
             self._describe_bands(dataset, header, band_lists)
             self._describe_values(dataset, header, source)
         self._declared_bad |= np.isin(np.arange(self.count) + 1, source.bad_bands)
-        self._step = 1
+        self._step, self._is_image = 1, True
 
     def _numbers(self, texts: Sequence[Any], what: str) -> np.ndarray | None:
         if not texts or None in texts:
@@ -151,6 +153,13 @@ class Cube:
         thin.grid = self.grid.part(cells, (step, step))
         return thin
 
+    def as_maps(self) -> Cube:
+        """For layers such as height or cover, in which zero everywhere is a value."""
+        plain = copy.copy(self)
+        plain._is_image = False
+        plain._nodata_ranges = [*self._nodata_ranges, *((x, x) for x in UNDECLARED_NODATA)]
+        return plain
+
     def _in_file(self, tile: Tile) -> Tile:
         return Tile(*(self._step * side for side in tile))
 
@@ -192,7 +201,7 @@ class Cube:
     def _filled(self, stored: np.ndarray, fills: Sequence[int] = FILLS) -> np.ndarray:
         middle = stored[len(stored) // 2]
         # In one or two bands, zero is an ordinary value.
-        filled = np.isin(middle, fills if self.count > 2 else ())
+        filled = np.isin(middle, fills if self.count > 2 and self._is_image else ())
         return filled & (stored == middle).all(axis=0) if filled.any() else filled
 
     def _decode(

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..errors import UserError
 from ..feedback import Feedback
 from ..fusion_tags import FUSION_TAG, PART_TAG
 from ..geostat.fusion import CENTRE, AmongPlots, Fusion, neighbourhoods, weighted_median
 from ..spectra.axis import Axis
 from ..tiling import Tile, Tiling
 from .cube import Cube
+from .grid import Grid
 from .plot_values import centres_of
 from .rasters import create_raster
 from .streams import Stream
+from .warping import between, warped
 
 SAMPLED_SIDE = 600  # cells; a larger map is thinned for its report
 
@@ -29,12 +32,28 @@ def fusion_tags(run: str, part: str) -> dict[str, str]:
 
 
 def maps_in(cube: Cube) -> Stream:
-    """Unlike in an image, zero in every band is a value here."""
-    bands, scale = np.arange(cube.count), np.float32(cube.declared_scale or 1)
-    axis = Axis(np.zeros(cube.count, bool))
-    return Stream(
-        cube.name, cube.grid, axis, lambda tile: cube.read_values(tile, bands, ()) * scale
+    bands, scale, plain = (
+        np.arange(cube.count),
+        np.float32(cube.declared_scale or 1),
+        cube.as_maps(),
     )
+    axis = Axis(np.zeros(cube.count, bool))
+    return Stream(cube.name, cube.grid, axis, lambda tile: plain.read_values(tile, bands) * scale)
+
+
+def averaged_on(stream: Stream, grid: Grid) -> Stream:
+    """On another grid. A finer map is averaged over each cell, from up to 10 x 10 points."""
+    ratio = (grid.pixel_size or 1) / (stream.grid.pixel_size or 1)
+    side = min(max(round(ratio), 1), 10)
+    fine = grid.part(Tile(0, 0, grid.height * side, grid.width * side), (1 / side, 1 / side))
+    points = warped(stream, fine, between(fine, stream.grid), True)
+
+    def read(tile: Tile) -> np.ndarray:
+        values = points.read(Tile(*(side * x for x in tile)))
+        blocks = np.ma.masked_invalid(values.reshape(-1, tile.height, side, tile.width, side))
+        return blocks.mean(axis=(2, 4)).filled(np.nan).astype(np.float32)
+
+    return replace(stream, grid=grid, read=read)
 
 
 @dataclass(frozen=True)
@@ -52,7 +71,7 @@ def write_fusion(
     fusion: Fusion,
     among_plots: AmongPlots | None,
     level: float,
-    floor: float,
+    possible: tuple[float, float],
     paths: Mapping[str, Path],
     run: str,
     feedback: Feedback,
@@ -76,7 +95,8 @@ def write_fusion(
         if among_plots:
             fused = among_plots.blended(fused, observations, centres_of(present, tile, grid), level)
         mean, weights, reach = fused
-        low, high = np.maximum(mean - reach, floor), mean + reach
+        low = np.maximum(mean - reach, np.minimum(possible[0], mean))
+        high = np.minimum(mean + reach, np.maximum(possible[1], mean))
         parts: dict[str, Any] = {
             "output": [mean, weighted_median(observations[:, :, CENTRE], weights)],
             "weights": weights.T,
@@ -107,4 +127,9 @@ def write_fusion(
             kept = kept[:, -tile.row % step :: step, -tile.column % step :: step]
             place = Tile(-(-tile.row // step), -(-tile.column // step), *kept.shape[1:])
             sample[(..., *place.slices)] = kept
+    if not cells:
+        raise UserError(
+            "No cell has a value in every member. Check that the rasters hold data and show in "
+            "the same place in QGIS."
+        )
     return MapSummary(sample, step, cells)

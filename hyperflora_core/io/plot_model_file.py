@@ -17,7 +17,7 @@ from ..geostat.fusion import RULES
 from ..models.ensemble import Ensemble, limits_of
 from ..models.members import MEMBERS
 from ..models.network import require_torch
-from ..models.plot_model import PlotModel
+from ..models.plot_model import PlotModel, Predictors
 from ..spectra.scale import Radiometry
 from ..used_bands import DAMAGE
 from ..validation.applicability import Applicability
@@ -35,9 +35,10 @@ def save_plot_model(model: PlotModel, path: Path) -> None:
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
         "field": model.field,
-        "bands": bands_to_json(model.bands),
+        "bands": bands_to_json(model.predictors.bands),
+        "band_names": model.predictors.names,
         "kept_bands": ensemble.bands.tolist(),
-        "radiometry": asdict(model.radiometry),
+        "radiometry": model.predictors.radiometry and asdict(model.predictors.radiometry),
         "pixel_size_m": model.pixel_size,
         "footprint_px": asdict(model.footprint),
         "members": list(ensemble.members),
@@ -96,10 +97,11 @@ def _read(archive: zipfile.ZipFile, data: dict[str, Any], device: str) -> PlotMo
     ensemble.predict(
         Sites(np.zeros((1, 2)), spectrum, spectrum, patch, patch[:, 0] < 0), np.ones(1, bool)
     )
+    levels = data["radiometry"] and {key: float(x) for key, x in data["radiometry"].items()}
+    band_names = tuple(map(str, data.get("band_names", ())))
     return PlotModel(
         str(data["field"]),
-        bands,
-        Radiometry(**{key: float(x) for key, x in data["radiometry"].items()}),
+        Predictors(bands, Radiometry(**levels) if levels else None, band_names),
         data["pixel_size_m"] and float(data["pixel_size_m"]),
         footprint,
         ensemble,

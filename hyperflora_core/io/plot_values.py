@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import shapely
 from affine import Affine
+from scipy.spatial import KDTree
 
 from ..diversity.counting import round_size
 from ..errors import UserError, counted
 from ..feedback import Feedback
-from ..geostat.kriging import place_numbers
 from ..parameters import Source
 from ..tiling import Tile, cut
 from . import tables
@@ -21,6 +21,8 @@ from .plots import located, read_rows
 from .vectors import Layer
 
 FEWEST_PLOTS, MOST_PLOTS = 10, 5000
+NEAR_SHARE = 0.2  # of the spacing that the plots would have if they were spread evenly
+MISSING_CODES = (-999, -9999)
 SAMPLED_PLACES, SAMPLED_TILES = 2000, 200
 CHECK_THE_CRS = "Check that the two show in the same place in QGIS, and the plots' CRS (--crs)."
 
@@ -58,6 +60,13 @@ class PlotValues:
     def side_pixels(self, grid: Grid) -> float | None:
         """Of a typical plot, if they are polygons."""
         return float(np.sqrt(np.median(shapely.area(self.layer.in_pixels(grid))))) or None
+
+    def elongation(self, grid: Grid) -> float:
+        """A typical polygon's length over its width; 0 for points."""
+        shapes = self.layer.in_pixels(grid)
+        areas = shapely.area(shapes)
+        squared = (2 * shapely.minimum_bounding_radius(shapes)) ** 2
+        return float(np.median(squared / np.where(areas > 0, areas, np.inf)))
 
     def outline(self, grid: Grid) -> shapely.Geometry:
         """In pixels, with a margin."""
@@ -98,13 +107,19 @@ def sampled_places(grid: Grid, mapped: Callable[[Tile], np.ndarray], seed: int) 
     return rng.permutation(np.concatenate(found))[:SAMPLED_PLACES]
 
 
-def places_of(positions: np.ndarray, name: str) -> np.ndarray:
-    """One number for the plots that share a place, which validation keeps together."""
-    places = place_numbers(positions)
-    if places.max() + 1 < FEWEST_PLOTS:
+def places_of(positions: np.ndarray, cell_metres: float, fewest: int, name: str) -> np.ndarray:
+    """One number for plots that validation keeps together, such as the subplots of a station."""
+    hull = shapely.convex_hull(shapely.multipoints(positions))
+    spacing = max(np.sqrt(hull.area / len(positions)), hull.length / 2 / len(positions))
+    reach = max(min(0.99 * cell_metres, spacing), NEAR_SHARE * spacing)
+    places = np.full(len(positions), -1)
+    for plot, near in enumerate(KDTree(positions).query_ball_point(positions, reach)):
+        if places[plot] < 0:
+            places[np.array(near)[places[near] < 0]] = places.max() + 1
+    if places.max() + 1 < fewest:
         raise UserError(
-            f"The plots of {name} lie in only {counted(places.max() + 1, 'place')}, and "
-            f"{FEWEST_PLOTS} are the least. Check that their coordinates are not rounded."
+            f"The plots of {name} lie in only {counted(places.max() + 1, 'place')}, too few for "
+            f"{fewest} folds. Check that their coordinates are not rounded, or add plots."
         )
     return places
 
@@ -115,6 +130,7 @@ def read_plot_values(
     table = read_rows(source, encoding)
     field = table.column(field)
     values = tables.numbers(table.columns[field], field, table.name)
+    values[np.isin(values, MISSING_CODES)] = np.nan
     if len(values) > MOST_PLOTS:
         raise UserError(
             f"{table.name} has {len(values):,} plots and the limit is {MOST_PLOTS:,}. Select some."

@@ -171,6 +171,10 @@ def write_layer(layer: Layer, destination: Path, staging: Staging) -> None:
 
 def set_default_style(package: Path, layer: str, qml: str) -> None:
     """For a layer without geometry, in the table where QGIS keeps a GeoPackage's styles."""
+    if "layer_styles" in pyogrio.list_layers(package)[:, 0]:
+        (styled,) = pyogrio.raw.read(package, layer="layer_styles", columns=["f_table_name"])[3]
+        if layer in styled:
+            return
     blank = "f_table_catalog f_table_schema f_geometry_column styleSLD description owner ui"
     texts = {**dict.fromkeys(blank.split(), ""), "f_table_name": layer, "styleName": layer}
     row = {name: np.array([text], object) for name, text in {**texts, "styleQML": qml}.items()}

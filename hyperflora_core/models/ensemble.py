@@ -39,12 +39,16 @@ class Plots:
         return Plots(self.values[rows], self.around.rows(cells), self.present[rows])
 
 
+def possible_range(values: np.ndarray) -> tuple[float, float]:
+    """The ends of an amount, share or percentage, as far as the plots look like one."""
+    if values.min() < 0:
+        return -np.inf, np.inf
+    return 0, next((end for end in (1, 100) if values.max() <= end), np.inf)
+
+
 def limits_of(values: np.ndarray) -> tuple[float, float]:
-    """A little beyond the plots' values, but not past the ends of a count, share or percentage."""
-    low, high = float(values.min()), float(values.max())
-    margin = EXTRAPOLATION * (high - low)
-    ceiling = next((end for end in (1, 100) if low >= 0 and high <= end), np.inf)
-    return max(low - margin, 0 if low >= 0 else -np.inf), min(high + margin, ceiling)
+    margin, (floor, ceiling) = EXTRAPOLATION * np.ptp(values), possible_range(values)
+    return max(values.min() - margin, floor), min(values.max() + margin, ceiling)
 
 
 @dataclass(frozen=True)

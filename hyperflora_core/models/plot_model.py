@@ -22,12 +22,18 @@ from .members import MEMBERS, MemberSettings
 
 
 @dataclass(frozen=True)
+class Predictors:
+    bands: BandSet
+    radiometry: Radiometry | None  # None for a stack of maps, which has `names` instead
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class PlotModel:
     """It keeps the held-out predictions, so that any of its members can be fused anew."""
 
     field: str
-    bands: BandSet
-    radiometry: Radiometry
+    predictors: Predictors
     pixel_size: float | None
     footprint: Footprint
     ensemble: Ensemble

@@ -36,8 +36,8 @@ class ApplyEnsemble(Operation, FusedOutputs):
     results = FUSION_RESULTS
 
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
-        from ..io.cells import one_scene
         from ..io.plot_model_file import load_plot_model
+        from ..io.predictors import scene_of
         from ..models.species_model import same_pixel_size
 
         model = load_plot_model(Path(self.model.path), self.device)
@@ -48,7 +48,7 @@ class ApplyEnsemble(Operation, FusedOutputs):
                 "new image. Save an ensemble with a member such as the random forest."
             )
         cubes = [open_cube(source, staging, self.crs) for source in self.input]
-        scene, model = one_scene(cubes, model.bands, model.radiometry, feedback), model.only(names)
+        scene, model = scene_of(cubes, model.predictors, feedback), model.only(names)
         sizes = scene.grid.pixel_size, model.pixel_size
         if not same_pixel_size(*(size or 1 for size in sizes)):
             here, trained = (f"{size:.3g} m" if size else "unknown" for size in sizes)

@@ -117,9 +117,9 @@ class EnsembleMap(Operation, FusedOutputs, KrigingSettings, PlotValidation):
     results = (*FUSION_RESULTS, AMONG_PLOTS)
 
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
-        from ..io.cells import Cells, one_scene
+        from ..io.cells import Cells
         from ..io.plot_model_file import save_plot_model
-        from ..io.scene import common_bands
+        from ..io.predictors import predictors_of, scene_of
         from ..io.vectors import write_layer
         from ..models.network import require_torch
         from ..models.plot_model import PlotModel, study_plots
@@ -130,17 +130,19 @@ class EnsembleMap(Operation, FusedOutputs, KrigingSettings, PlotValidation):
         if networks:
             require_torch()
         cubes = [open_cube(source, staging, self.crs) for source in self.input]
-        bands, radiometry = common_bands(cubes)
-        scene = one_scene(cubes, bands, radiometry, feedback)
+        predictors = predictors_of(cubes, feedback)
+        scene, bands = scene_of(cubes, predictors, feedback), predictors.bands
         table = self.read_plots(self.plots, self.field, feedback)
-        cells = Cells(scene, self._footprint(table, scene), networks)
+        cells = Cells(scene, self._footprint(table, scene, feedback), networks)
         table, plots = self._on_image(table, cells, bands, feedback.part(0, 0.05))
         cell, size = cells.footprint.cell, scene.grid.pixel_size
         feedback.info(
             f"Using {len(plots):,} plots of {cell} x {cell} pixels, and {len(bands)} of the bands."
         )
+        positions = plots.sites.positions
+        self.screen(table, positions, self.variogram, "kept", feedback)
         folds = self.plot_folds(
-            table, plots.sites.positions, cells.sampled_positions(self.seed), feedback
+            table, positions, cells.grid, cells.sampled_positions(self.seed), feedback
         )
         study = study_plots(
             names, plots, folds, self.fusion, self._settings(), feedback.part(0.05, 0.7)
@@ -148,8 +150,7 @@ class EnsembleMap(Operation, FusedOutputs, KrigingSettings, PlotValidation):
         evidence = study.evidence
         model = PlotModel(
             table.field,
-            bands,
-            radiometry,
+            predictors,
             size,
             cells.footprint,
             study.ensemble,
@@ -199,9 +200,14 @@ class EnsembleMap(Operation, FusedOutputs, KrigingSettings, PlotValidation):
         kriging, networks = (self.variogram, self.neighbours), (self.augmentation, self.device)
         return MemberSettings(self.published_settings, *kriging, self.keep, *networks, self.seed)
 
-    def _footprint(self, plots: PlotValues, scene: Scene) -> Footprint:
+    def _footprint(self, plots: PlotValues, scene: Scene, feedback: Feedback) -> Footprint:
         from ..features.sites import Footprint
 
+        if plots.elongation(scene.grid) > 3:
+            feedback.warn(
+                "The plots are long and narrow, but the image is read in a square around each "
+                "one's centre. Split them into square parts."
+            )
         own = None if self.plot_size else plots.side_pixels(scene.grid)
         pixels = own or (self.plot_size or 1) / (scene.grid.pixel_size or 1)
         if pixels > min(LARGEST_PLOT_PIXELS, *scene.grid.shape):

@@ -9,7 +9,7 @@ from ..io.staging import Staging
 from ..parameters import Column, Rasters, ReportOutput, Table
 from .base import Operation
 from .cube_fields import open_cube
-from .fusion_fields import FUSION_RESULTS, FusedOutputs, floor_of, rule_parameter
+from .fusion_fields import FUSION_RESULTS, FusedOutputs, rule_parameter
 from .plot_fields import PlotValidation
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class FuseMaps(Operation, FusedOutputs, PlotValidation):
             rule = "mean" if self.fusion == "anchored" else self.fusion
             feedback.warn("Without plots, nothing says how good the members or the result are.")
             fusion = Fusion.without_plots(rule, len(titles))
-            self.write_fused(members, titles, fusion, floor_of(None), feedback, staging)
+            self.write_fused(members, titles, fusion, None, feedback, staging)
             return {
                 "r2": None,
                 "rmse": None,
@@ -67,7 +67,7 @@ class FuseMaps(Operation, FusedOutputs, PlotValidation):
             }
         evidence, pixels = self._evidence(members, titles, feedback)
         fusion = evidence.fusion(self.fusion)
-        summary = self.write_fused(members, titles, fusion, floor_of(evidence), feedback, staging)
+        summary = self.write_fused(members, titles, fusion, evidence, feedback, staging)
         figures = self.held_out_figures(evidence, self.fusion, titles, feedback)
         if self.report:
             inputs = {
@@ -93,10 +93,8 @@ class FuseMaps(Operation, FusedOutputs, PlotValidation):
     def _members(self, staging: Staging) -> tuple[Stream, list[str]]:
         import numpy as np
 
-        from ..io.fused_maps import maps_in
-        from ..io.grid import open_raster
+        from ..io.fused_maps import averaged_on, maps_in
         from ..io.vectors import unused_name
-        from ..io.warping import between, warped
         from ..spectra.axis import Axis
 
         cubes = [open_cube(source, staging, self.crs) for source in self.input]
@@ -105,17 +103,11 @@ class FuseMaps(Operation, FusedOutputs, PlotValidation):
         titles: dict[str, None] = {}
         streams, grid = [], cubes[0].grid
         for cube in cubes:
-            with open_raster(cube.path) as dataset:
-                for band, text in enumerate(dataset.descriptions, 1):
-                    titles[
-                        unused_name(
-                            cube.name if cube.count == 1 else text or f"{cube.name} {band}", titles
-                        )
-                    ] = None
+            for band, text in enumerate(cube.band_names, 1):
+                title = cube.name if cube.count == 1 else text or f"{cube.name} {band}"
+                titles[unused_name(title, titles)] = None
             own = maps_in(cube)
-            streams.append(
-                own if cube.grid == grid else warped(own, grid, between(grid, cube.grid), True)
-            )
+            streams.append(own if cube.grid == grid else averaged_on(own, grid))
 
         def read(tile: Any) -> np.ndarray:
             return np.concatenate([stream.read(tile) for stream in streams])
@@ -156,5 +148,5 @@ class FuseMaps(Operation, FusedOutputs, PlotValidation):
         cells = sampled_places(
             grid, lambda tile: ~np.isnan(members.read(tile)).any(axis=0), self.seed
         )
-        folds = self.plot_folds(plots, in_metres(pixels, grid), cells, feedback)
+        folds = self.plot_folds(plots, in_metres(pixels, grid), grid, cells, feedback)
         return Evidence(np.array([seen] * len(folds)), plots.values, folds, self.seed), pixels

@@ -11,7 +11,7 @@ from ..feedback import Feedback
 from ..geostat.fusion import RULES
 from ..io.staging import Staging
 from ..parameters import Choice, Number, RasterOutput, Result
-from .plot_fields import FIT_RESULTS
+from .plot_fields import FIT_RESULTS, warn_if_useless
 
 if TYPE_CHECKING:
     from ..geostat.evidence import Evidence
@@ -74,7 +74,7 @@ class FusedOutputs:
         members: Stream,
         titles: Sequence[str],
         fusion: Fusion,
-        floor: float,
+        evidence: Evidence | None,
         feedback: Feedback,
         staging: Staging,
         among_plots: AmongPlots | None = None,
@@ -82,18 +82,20 @@ class FusedOutputs:
         import secrets
 
         from ..io.fused_maps import write_fusion
+        from ..models.ensemble import possible_range
 
         wanted = {
             name: getattr(self, name) for name in ("output", "weights", "member_maps", "intervals")
         }
         paths = {name: staging.path(path) for name, path in wanted.items() if path}
+        ends = possible_range(evidence.truth) if evidence else (-math.inf, math.inf)
         return write_fusion(
             members,
             titles,
             fusion,
             among_plots,
             self.level,
-            floor,
+            ends,
             paths,
             secrets.token_hex(8),
             feedback,
@@ -143,7 +145,7 @@ class FusedOutputs:
             members,
             model.titles,
             fusion,
-            floor_of(model.evidence),
+            model.evidence,
             feedback.part(0.9, 1),
             staging,
             among_plots,
@@ -159,10 +161,7 @@ class FusedOutputs:
         fused = r_squared(truth, tested.mean)
         for title, score in zip((*titles, "Fusion"), (*scores, fused)):
             feedback.info(f"{title}: held-out R² {score:.3f}")
-        if fused < 0.1:
-            feedback.warn(
-                f"With a held-out R² of {fused:.2f}, the map tells no more than the plots' mean."
-            )
+        warn_if_useless(fused, feedback)
         return {
             "r2": fused,
             "rmse": rmse(truth, tested.mean),
@@ -170,8 +169,3 @@ class FusedOutputs:
             "member_names": list(titles),
             "member_r2": [None if math.isnan(score) else score for score in scores],
         }
-
-
-def floor_of(evidence: Evidence | None) -> float:
-    """What no plot has below zero, such as cover or an index, no interval has either."""
-    return 0.0 if evidence and evidence.truth.min() >= 0 else -math.inf

@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..errors import UserError, listing
+from ..errors import UserError
 from ..feedback import Feedback
 from ..io.staging import Staging
 from ..parameters import Flag, Number, Parameter, Raster, RasterOutput, ReportOutput, Result
@@ -16,6 +16,7 @@ from .plot_fields import (
     PlotValidation,
     plots_parameter,
     value_parameter,
+    warn_if_useless,
 )
 
 if TYPE_CHECKING:
@@ -91,21 +92,18 @@ class Krige(Operation, KrigingSettings, PlotValidation):
         if far.all():
             raise UserError(f"No plot of {plots.layer.name} lies near the raster. {CHECK_THE_CRS}")
         positions, values = in_metres(pixels, grid), plots.values
-        folds = self.plot_folds(plots, positions, sampled_places(grid, mapped, self.seed), feedback)
+        folds = self.plot_folds(
+            plots, positions, grid, sampled_places(grid, mapped, self.seed), feedback
+        )
         held_out, among = self._held_out(positions, values, folds), None
         if folds.protocol == "clusters":
             close = random_plot_folds(folds.groups, self.folds, self.seed)
             among = r_squared(values, self._held_out(positions, values, close)[0])
             feedback.info(f"Among the plots: held-out R² {among:.3f}")
-        kriging, outlying = self._fit(positions, values)
-        model, score, rows = (
-            kriging.variogram,
-            r_squared(values, held_out[0]),
-            plots.numbers[outlying].tolist(),
-        )
-        if rows:
-            fate = "They were left out" if self.remove_outliers else "Check them; they were kept"
-            feedback.warn(f"Outliers, in rows {listing(rows, 20)}. {fate}.")
+        kriging, score = self._fit(positions, values), r_squared(values, held_out[0])
+        fate, model = "left out" if self.remove_outliers else "kept", kriging.variogram
+        rows = self.screen(plots, positions, self.variogram, fate, feedback)
+        warn_if_useless(score, feedback)
         feedback.info(
             f"Variogram: {model.model}, nugget {model.nugget:.4g}, partial sill "
             f"{model.partial_sill:.4g}, range {model.range:.4g} m. Held-out R²: {score:.3f}."
@@ -144,7 +142,7 @@ class Krige(Operation, KrigingSettings, PlotValidation):
         found = np.empty((2, len(values)))
         for fold in range(len(folds)):
             train, test = folds.training([fold]), folds.testing([fold])
-            found[:, test] = self._fit(positions[train], values[train])[0].predict(positions[test])
+            found[:, test] = self._fit(positions[train], values[train]).predict(positions[test])
         return found
 
     def _model(self) -> Variogram | str:
@@ -163,16 +161,11 @@ class Krige(Operation, KrigingSettings, PlotValidation):
             )
         return Variogram(self.variogram, self.nugget or 0, self.partial_sill, self.range)
 
-    def _fit(self, positions: np.ndarray, values: np.ndarray) -> tuple[Kriging, np.ndarray]:
+    def _fit(self, positions: np.ndarray, values: np.ndarray) -> Kriging:
         from ..geostat.kriging import Kriging, find_outliers
 
-        kriging = Kriging.fit(positions, values, self._model(), self.neighbours)
-        outlying = find_outliers(positions, values, kriging.variogram)
-        if self.remove_outliers and outlying.any():
-            kriging = Kriging.fit(
-                positions[~outlying], values[~outlying], self._model(), self.neighbours
-            )
-        return kriging, outlying
+        kept = ~find_outliers(positions, values, self.variogram) if self.remove_outliers else ...
+        return Kriging.fit(positions[kept], values[kept], self._model(), self.neighbours)
 
     def _grid(
         self, plots: PlotValues, staging: Staging
@@ -182,28 +175,32 @@ class Krige(Operation, KrigingSettings, PlotValidation):
 
         import numpy as np
 
+        from ..io.streams import Stream
         from ..io.vectors import burn
+        from ..io.warping import warped
         from ..tiling import Tile
-
-        outline = None
-
-        def inside(tile: Tile) -> np.ndarray:
-            return np.ones(tile[2:], bool) if outline is None else burn([outline], [0], tile) == 0
 
         if self.template is None:
             grid = plots.grid_around(self.cell_size)
             outline = plots.outline(grid)
+
+            def inside(tile: Tile) -> np.ndarray:
+                return burn([outline], [0], tile) == 0
         else:
             cube = open_cube(self.template, staging, self.crs)
-            if self.cell_size is None:
-                good = np.flatnonzero(~cube.bad_bands)
-                some = good[:: max(len(good) // 3, 1)] if len(good) else np.arange(1)
-                return cube.grid, lambda tile: ~np.isnan(cube.read_values(tile, some)).all(axis=0)
-            steps = [self.cell_size / side for side in cube.grid.pixel_metres or (1, 1)]
-            shape = (
-                math.ceil(length / step - 1e-9) for length, step in zip(cube.grid.shape, steps)
-            )
-            grid = cube.grid.part(Tile(0, 0, *shape), (steps[0], steps[1]))
+            good = np.flatnonzero(~cube.bad_bands)
+            some = Stream.of(cube, good[:: max(len(good) // 3, 1)] if len(good) else np.arange(1))
+            grid = cube.grid
+            if self.cell_size:
+                down, across = (self.cell_size / side for side in grid.pixel_metres or (1, 1))
+                shape = (math.ceil(n / step - 1e-9) for n, step in zip(grid.shape, (down, across)))
+                grid = grid.part(Tile(0, 0, *shape), (down, across))
+                last = np.array(cube.grid.shape[::-1]) - 0.5
+                some = warped(some, grid, lambda xy: np.minimum(xy * (across, down), last), False)
+
+            def inside(tile: Tile) -> np.ndarray:
+                return ~np.isnan(some.read(tile)).all(axis=0)
+
         if grid.height * grid.width > MOST_CELLS:
             raise UserError(
                 f"The map would have {grid.width:,} x {grid.height:,} cells, and the limit is "

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ..errors import listing
 from ..feedback import Feedback
 from ..geostat.kriging import NEIGHBOURS
 from ..geostat.variogram import MODELS
@@ -14,6 +15,7 @@ from .training_fields import folds_parameter
 if TYPE_CHECKING:
     import numpy as np
 
+    from ..io.grid import Grid
     from ..io.plot_values import PlotValues
     from ..validation.folds import Folds
 
@@ -29,6 +31,13 @@ def plots_parameter() -> Table:
 
 def value_parameter() -> Column:
     return Column("Value to map", "Such as the Shannon index, cover or biomass.", of="plots")
+
+
+def warn_if_useless(r2: float, feedback: Feedback) -> None:
+    if r2 < 0.1:
+        feedback.warn(
+            f"With a held-out R² of {r2:.2f}, the map tells no more than the plots' mean."
+        )
 
 
 class PlotValidation:
@@ -54,13 +63,31 @@ class PlotValidation:
             feedback.warn(f"Every plot has the value {plots.values[0]:g}, and so has the map.")
         return plots
 
+    def screen(
+        self, plots: PlotValues, positions: np.ndarray, model: str, fate: str, feedback: Feedback
+    ) -> list[int]:
+        """The rows of the outliers."""
+        from ..geostat.kriging import find_outliers
+
+        rows = plots.numbers[find_outliers(positions, plots.values, model)].tolist()
+        if rows:
+            feedback.warn(
+                f"Outliers, in rows {listing(rows, 20)}. They were {fate}; check their values."
+            )
+        return rows
+
     def plot_folds(
-        self, plots: PlotValues, positions: np.ndarray, cells: np.ndarray, feedback: Feedback
+        self,
+        plots: PlotValues,
+        positions: np.ndarray,
+        grid: Grid,
+        cells: np.ndarray,
+        feedback: Feedback,
     ) -> Folds:
         from ..io.plot_values import places_of
         from ..validation.knndm import knndm_folds, random_plot_folds
 
-        places = places_of(positions, plots.layer.name)
+        places = places_of(positions, grid.pixel_size or 1, self.folds, plots.layer.name)
         if self.validation == "random":
             return random_plot_folds(places, self.folds, self.seed)
         folds = knndm_folds(positions, places, cells, self.folds, self.seed)

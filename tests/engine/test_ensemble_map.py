@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
 import shapely
 import torch
 from affine import Affine
@@ -268,6 +269,60 @@ def test_intervals_widen_away_from_clustered_plots(site):
     assert outputs["r2"] < outputs["r2_among_plots"]
     width = read_raster("intervals.tif")[0]
     assert width[:14, :14].mean() < 0.8 * width[22:, 22:].mean()
+
+
+def test_a_stack_of_maps_keeps_its_units_zeros_and_band_names(site):
+    value = np.kron(np.where(site > 0.4, site, 0), np.ones((3, 3)))
+    maps = {"height": 30 * value, "cover": value**2, "gaps": value * 0}
+
+    def stack(path, names, columns=slice(None)):
+        write_raster(
+            path,
+            np.array([maps.get(n, value)[:, columns] for n in names], "float32"),
+            PLACE @ Affine.translation(columns.start or 0, 0),
+        )
+        with rasterio.open(path, "r+") as raster:
+            raster.descriptions = names
+        return path
+
+    maps["height"][:3, 45:] = -9999
+    plots = read_vector("plots.gpkg")
+    write_vector(
+        "plots.gpkg", plots["geometry"], value=np.where(plots["value"] > 0.4, plots["value"], 0)
+    )
+    tiles = [stack("a.tif", tuple(maps), slice(45)), stack("b.tif", tuple(maps), slice(45, None))]
+    mapped(input=tiles, members=["pls"], model="saved")
+    run(
+        "apply-ensemble",
+        input=stack("other.tif", ("gaps", "height", "cover")),
+        model="saved",
+        output="other_map.tif",
+    )
+    for result in (read_raster("map.tif")[0], read_raster("other_map.tif")[0]):
+        assert np.isnan(result[0, 15:]).all() and r_squared(value[3::3, ::3], result[1:]) > 0.99
+    with pytest.raises(UserError, match="height, cover, gaps are needed"):
+        run("apply-ensemble", input=stack("other.tif", ("slope", "height", "cover")), model="saved")
+
+
+def test_subplots_do_not_vouch_for_one_another(site):
+    rng = np.random.default_rng(0)
+    pixels = np.repeat(rng.uniform(5, 85, (30, 2)), 3, axis=0) + rng.uniform(0, 0.4, (90, 2))
+    write_vector(
+        "plots.gpkg", shapely.points(*(PLACE @ pixels.T)), value=np.repeat(rng.normal(size=30), 3)
+    )
+    outputs = mapped(members=QUICK)
+    assert max(outputs["r2"], outputs["r2_among_plots"]) < 0.2
+
+
+def test_slips_are_named_and_intervals_stay_possible(site):
+    plots = read_vector("plots.gpkg")
+    values = 100 * plots["value"]
+    values[9], values[20] = -9999, 100 * (values[20] < 50)
+    write_vector("plots.gpkg", plots["geometry"], value=values)
+    outputs = mapped(members=QUICK, intervals="intervals.tif")
+    assert warned(outputs, "1 plot without") and warned(outputs, "Outliers, in rows 21")
+    width, low, high = read_raster("intervals.tif")
+    assert width.min() >= 0 and low.min() >= 0 and high.max() <= 100
 
 
 def test_plots_off_the_image_are_named(site):

@@ -148,3 +148,12 @@ def test_a_map_on_another_grid_is_laid_on_the_first(maps):
     assert outputs["member_r2"][1] > 0.99 and warned(outputs, "coarse.tif matches the plots")
     with pytest.raises(UserError, match="from 2 to 20"):
         fuse("fair")
+
+
+def test_a_finer_map_is_averaged_and_one_elsewhere_is_refused(maps):
+    noisy = np.kron(maps, np.ones((4, 4))) + np.random.default_rng(1).normal(0, 1, (1200, 1120))
+    write_raster("fine.tif", noisy.astype("float32"), PLACE @ Affine.scale(0.25))
+    assert fuse("fair", "fine")["member_r2"][1] == pytest.approx(1 - 1 / 16, abs=0.03)
+    write_raster("fine.tif", maps, PLACE @ Affine.translation(5000, 0))
+    with pytest.raises(UserError, match="No cell has a value"):
+        fuse("fair", "fine", plots=None)

@@ -144,9 +144,15 @@ def test_the_idtrees_table_of_wavelengths(data):
 
 def imported(*paths, **settings):
     run("import-spectra", input=list(paths), output="lib.gpkg", **settings)
-    library = read_vector("lib.gpkg")
+    library = read_vector("lib.gpkg", "lib")
     profiles = [json.loads(text) for text in library["profiles"]]
     return library, np.array(profiles[0]["x"]), np.array([p["y"] for p in profiles], float)
+
+
+def test_a_library_written_twice_has_one_style(data):
+    for _ in range(2):
+        imported(data / "field_spectra/ribb00001.asd")
+    assert list(read_vector("lib.gpkg", "layer_styles")["f_table_name"]) == ["lib"]
 
 
 @pytest.mark.parametrize("number", [1, 2])

@@ -19,6 +19,12 @@ from .curves import Curve
 PHOTO_BANDS = 4  # an orthophoto has no more, and starts unticked
 
 
+def _is_cube(layer: QgsRasterLayer) -> bool:
+    """Not a result such as indices or weights, whose bands are named by words."""
+    name = layer.dataProvider().bandDescription(1)
+    return layer.bandCount() > PHOTO_BANDS and (not name or any(map(str.isdigit, name)))
+
+
 class Probe(QgsCheckableComboBox):
     changed = pyqtSignal()
 
@@ -34,10 +40,7 @@ class Probe(QgsCheckableComboBox):
 
     def list_images(self) -> None:
         layers = [x for x in QgsProject.instance().layerTreeRoot().layerOrder() if is_image(x)]
-        shown, cubes = (
-            utils.iface.mapCanvas().layers(),
-            [x for x in layers if x.bandCount() > PHOTO_BANDS],
-        )
+        shown, cubes = utils.iface.mapCanvas().layers(), list(filter(_is_cube, layers))
         # Scans lie on one another, so only the one that is seen is meant.
         top_scan = next((x for x in cubes if is_scan(x) and x in shown), None)
         with QSignalBlocker(self):

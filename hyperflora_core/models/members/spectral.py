@@ -90,8 +90,10 @@ class Svr(Member):
         points = ((sites.features - mean) / spread).astype(float)
         distances, unit = _squared_distances(points, points) / len(mean), values.std()
 
+        values = values / unit  # the solver's tolerance is absolute
+
         def machine(width: float, penalty: float, rows: np.ndarray) -> Any:
-            epsilon = 0.3 if settings.published else 0.1 * unit
+            epsilon = 0.3 / unit if settings.published else 0.1
             kernel = np.exp(-width * distances[np.ix_(rows, rows)])
             return SVR(kernel="precomputed", C=penalty, epsilon=epsilon).fit(kernel, values[rows])
 
@@ -102,15 +104,15 @@ class Svr(Member):
                 total += ((machine(*option, train).predict(kernel) - values[test]) ** 2).sum()
             return total
 
-        options = itertools.product((0.03, 0.2, 1.0), unit * np.array([1, 5, 25]))
-        width, penalty = (1.0, 500.0) if settings.published else min(options, key=error)
+        options = itertools.product((0.03, 0.2, 1.0), (1.0, 5.0, 25.0))
+        width, penalty = (1.0, 500 / unit) if settings.published else min(options, key=error)
         fitted = machine(width, penalty, np.arange(len(values)))
         return {
             "mean": mean,
             "spread": spread,
             "vectors": points[fitted.support_],
-            "coefficients": fitted.dual_coef_[0],
-            "terms": np.array([width / len(mean), fitted.intercept_[0]]),
+            "coefficients": unit * fitted.dual_coef_[0],
+            "terms": np.array([width / len(mean), unit * fitted.intercept_[0]]),
         }
 
     def predict(self, sites: Sites) -> np.ndarray:
