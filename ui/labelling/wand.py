@@ -63,9 +63,6 @@ class Wand(QWidget):
     def tolerance(self) -> float:
         return self.slider.value() / STEPS_PER_DEGREE
 
-    def showEvent(self, event: object) -> None:
-        self._last = None  # a point is not to be grown
-
     def hideEvent(self, event: QHideEvent) -> None:
         self._last = None
         self._sketch.hide()
@@ -143,7 +140,8 @@ class Wand(QWidget):
             else:
                 utils.iface.setActiveLayer(store.layer)
                 ids = store.add(placed, click.name, click.ids)
-                self._last = replace(click, ids=ids) if ids else None
+                is_region = ids and region["tolerance"]  # a single point is not to be grown
+                self._last = replace(click, ids=ids) if is_region else None
             size = counted(region["pixels"], "pixel")
             if region["pixels"] > LARGE_PIXELS or region["cut_off"]:
                 self._status.warn(f"{size}, which is large. Lower the tolerance if it leaked.")
