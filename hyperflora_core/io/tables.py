@@ -135,6 +135,10 @@ def _is_data(row: Sequence[Any]) -> bool:
     return numeric and (len(cells) < 3 or _parse(cells[1], ".") < _parse(cells[0], "."))  # type: ignore[operator]
 
 
+def _holds_number(row: Sequence[Any]) -> bool:
+    return any(_NUMBER_WITH["."].fullmatch(str(cell).replace(",", ".")) for cell in row)
+
+
 def _filled(row: Sequence[Any]) -> int:
     return sum(cell != "" for cell in row)
 
@@ -187,8 +191,11 @@ def _header_row(rows: list[list[Any]], name: str) -> int:
     counts = [_filled(row) for row in rows] or [0]
     needed = max(2, statistics.median_low(counts), max(counts) // 2 + 1)
     for index, row in enumerate(rows[:-1]):
-        # R leaves the cell above the row names empty.
-        if counts[index] + (row[0] == "" and counts[index] > 1) >= needed:
+        # R leaves the cell above the row names empty, and people forget a name above data.
+        lacks_name = (row[0] == "" and counts[index] > 1) or (
+            counts[index] > 2 and _holds_number(rows[index + 1]) and not _holds_number(row)
+        )
+        if counts[index] + lacks_name >= needed:
             return index
     raise UserError(
         f"{name} holds no table. It needs a row of column names and rows of values, separated by "

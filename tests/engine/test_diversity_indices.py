@@ -161,6 +161,7 @@ def test_other_layers_of_a_geopackage_survive():
         ("plot;a;b\nA;1.5;2,5\n", "mixes decimal points"),
         ("plot,a,A\n1,2,3\n", "two columns called"),
         ("plot,a,b\nA,1,5,2\nB,1,2\nC,1,2\n", "numbers but no name"),
+        ("plot,a,,c\nA,1,5,2\nB,1,2,3\nC,1,2,4\n", "Column 3 of in.csv has numbers but no name"),
         ("plot,species,cover,count\nA,x,1,2\n", "Choose the abundance column"),
         ("plot,species,cover\nA,x,1\n,y,2\n", "is empty in data row 2"),
         ("plot,Pflanze,Menge\nA,x,1\nA,y,2\n", "--species-field"),
