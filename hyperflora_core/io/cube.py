@@ -33,6 +33,7 @@ SCALE_TAG = "HYPERFLORA_SCALE"  # says that the file's scale holds even if it is
 KIND_TAG = "HYPERFLORA_VALUES"  # what the values themselves no longer show:
 WHOLE = "from whole numbers"  # and so neither fractions nor percent
 SHAPES = "shapes"  # normalised or differentiated, and so not reflectance
+SELECTED_TAG = "HYPERFLORA_SELECTED"  # on an image that a selection cut, with its origin
 SAME_PIXELS_TAG = "HYPERFLORA_SAME_PIXELS"  # on a VRT that only adds metadata
 _WAVELENGTH_IN_NAME = re.compile(r"(\d+\.?\d*)\s*(?:nm\b|nanomet|[uµμ]m\b|micromet)", re.IGNORECASE)
 
@@ -70,6 +71,7 @@ class Cube:
             if self._binary:
                 self.block = (1, self.grid.width)
             self.kind: str = dataset.tags().get(KIND_TAG, "")
+            self.selected: str = dataset.tags().get(SELECTED_TAG, "")
             self._describe_bands(dataset, header, band_lists)
             self._describe_values(dataset, header, source)
         self._declared_bad |= np.isin(np.arange(self.count) + 1, source.bad_bands)

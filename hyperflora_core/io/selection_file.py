@@ -17,11 +17,9 @@ from ..selection import SELECTORS, Plan
 from ..used_bands import DAMAGE, SELECTION_FORMAT, read_description
 from ..version import __version__
 from .cube import Cube
-from .grid import open_raster
 from .model_file import bands_from_json, bands_to_json
 
 FORMAT_VERSION = 1
-SELECTED_TAG = "HYPERFLORA_SELECTED"  # on an image that a selection cut, with its origin
 WITNESSES = 200
 
 
@@ -56,9 +54,7 @@ def witnesses_of(values: np.ndarray, classes: np.ndarray) -> dict[int, int]:
 
 def warn_of_selected_bands(cubes: Sequence[Cube], feedback: Feedback) -> None:
     for cube in cubes:
-        with open_raster(cube.path) as dataset:
-            origin = dataset.tags().get(SELECTED_TAG)
-        if origin:
+        if origin := cube.selected:
             feedback.warn(
                 f"{cube.name} holds only selected bands ({origin}). If these labels chose them, "
                 "any accuracy measured here is overstated. Train on the image with all bands "

@@ -12,7 +12,7 @@ import numpy as np
 from ..feedback import Feedback
 from ..spectra.axis import Axis
 from ..tiling import Tile, Tiling
-from .cube import KIND_TAG, SCALE_TAG, WHOLE, Cube
+from .cube import KIND_TAG, SCALE_TAG, SELECTED_TAG, WHOLE, Cube
 from .grid import Grid
 from .rasters import create_raster
 
@@ -34,6 +34,7 @@ class Stream:
     halo: int = 0
     bands_held: int = 0  # the most that any step reads, if that is more than it gives
     kind: str = ""  # see KIND_TAG
+    selected: str = ""  # see SELECTED_TAG
 
     @classmethod
     def of(cls, cube: Cube, bands: np.ndarray | None = None) -> Stream:
@@ -46,9 +47,8 @@ class Stream:
 
         axis = cube.axis.subset(used)
         kind = cube.kind or (WHOLE if small else "")
-        return cls(
-            cube.name, cube.grid, axis, read, cube.declared_scale, dtype, cube.block, kind=kind
-        )
+        stream = cls(cube.name, cube.grid, axis, read, cube.declared_scale, dtype, cube.block)
+        return replace(stream, kind=kind, selected=cube.selected)
 
     def then(self, step: Callable[[np.ndarray], np.ndarray], **changes: Any) -> Stream:
         """With a step that works on each pixel's spectrum."""
@@ -120,6 +120,8 @@ def write_cube(
         f"{item['wavelength']} nm" if "wavelength" in item else "" for item, _ in items
     ]
     tags = {**value_tags(stream.scale, stream.kind), **(tags or {})}
+    if stream.selected:
+        tags[SELECTED_TAG] = stream.selected
     with create_raster(
         path, stream.grid, names, stream.dtype, nodata, tags, interleave="band", **layout
     ) as dataset:

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,16 +43,16 @@ class SelectBands(Operation, BandChoice):
     )
 
     def run(self, feedback: Feedback, staging: Staging) -> dict[str, Any]:
-        from ..io.selection_file import SELECTED_TAG
         from ..io.streams import Stream, write_cube
 
         cube = open_cube(self.input, staging)
         bands = self.chosen_bands(cube, feedback)
-        tags = {}
+        origin = cube.selected
         if self.selection:
-            tags[SELECTED_TAG] = f"from {cube.name}, by {self.selection.name}"
+            origin = f"from {cube.name}, by {self.selection.name}"
             bands = _selected(bands, cube, self.selection, feedback)
-        write_cube(Stream.of(cube, bands), staging.path(self.output), feedback, tags=tags)
+        stream = replace(Stream.of(cube, bands), selected=origin)
+        write_cube(stream, staging.path(self.output), feedback)
         removed = sorted(set(range(1, cube.count + 1)) - set((bands + 1).tolist()))
         return {"bands": len(bands), "removed_bands": removed}
 

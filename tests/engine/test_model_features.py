@@ -158,6 +158,8 @@ def test_an_image_that_a_selection_cut_tells_training_so():
     assert warned(train("few.tif", labels, report="r.html"), "from c.tif, by s")
     assert "is overstated" in Path("r.html").read_text(encoding="utf-8")
     assert warned(run("extract-samples", input="few.tif", output="t.csv"), "overstated")
+    run("normalise", input="few.tif", output="later.tif")
+    assert warned(train("later.tif", labels), "from c.tif, by s")
     run("select-bands", input=cube, keep="500-600", output="few.tif")
     assert not warned(train("few.tif", labels), "overstated")
 
