@@ -62,7 +62,8 @@ def test_every_network_learns_reloads_and_copes_with_nodata_and_edges(method, ba
     hole, cube = np.isnan(values[0]), write_raster("cube.tif", values)
     saved, save = [], model_file.save_model
     monkeypatch.setattr(model_file, "save_model", lambda m, p: (saved.append(m), save(m, p)))
-    steps = 150 if "g2c" in method else 30  # its gradient term makes it slow to see past noise
+    # G2C's gradient term makes it slow to see past noise.
+    steps = {"g2c-conv2d": 300, "g2c-conv3d": 150}.get(method, 30)
     in_one_block(cube, scattered_labels(codes), method, network_steps=steps)
     mapped, outputs = classify(cube, probabilities="p.tif")
     assert outputs["used_context"] == NETWORKS[method].sees_patches
