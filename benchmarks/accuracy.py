@@ -54,12 +54,10 @@ def main(folder: Path) -> None:
         "truth": folder / "truth.tif",
     }
     run("simulate-survey", seed=7, **files)
-    header("method", "random10", "blocks", "simulated steppe", "reported there")
+    header("method", "simulated steppe", "reported by training")
     for method in ("auto", *LEARNERS):
-        trials = [pines(folder, split, method=method) for split in TARGETS]
-        trials.append(trial(folder, *files.values(), method=method))
-        cells = (f"{tested:.3f} ({seconds:.1f} s)" for tested, _, seconds in trials)
-        row(f"`{method}`", *cells, f"{trials[-1][1]:.3f}")
+        tested, reported, seconds = trial(folder, *files.values(), method=method)
+        row(f"`{method}`", f"{tested:.3f} ({seconds:.1f} s)", f"{reported:.3f}")
 
 
 if __name__ == "__main__":
